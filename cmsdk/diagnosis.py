@@ -1,0 +1,174 @@
+"""The answer: what is wrong, how sure we are, and what shows it."""
+
+from __future__ import annotations
+
+import functools
+import os
+from collections.abc import Mapping, Sequence
+from datetime import datetime
+from typing import TYPE_CHECKING, Any
+
+import attrs
+
+from cmsdk.bearing import Bearing
+from cmsdk.evidence import Evidence, Offer
+from cmsdk.signal import Signal
+
+if TYPE_CHECKING:
+    import pandas as pd
+    from matplotlib.figure import Figure
+
+
+@attrs.frozen
+class WindowVerdict:
+    """What one window of a long recording showed, from `start` to `end` in seconds."""
+
+    start: float
+    end: float
+    verdict: Any
+    confidence: float
+
+
+@attrs.frozen(eq=False, kw_only=True, slots=False, repr=False)
+class Diagnosis:
+    """The result for one channel, or for one group of channels.
+
+    Attributes:
+        verdict: `healthy`, a fault, `uncertain` or `bad_data`. A trained monitor answers with
+            its own labels in place of the first two.
+        faults: Every fault found, strongest first.
+        scores: Label to score; higher is likelier.
+        confidence: From 0 to 1.
+        reasons: Why, in plain sentences.
+        notes: Remarks on the measurement.
+        indicators: Condition indicators by name, such as `rms`.
+        channel: The channel's or the group's name.
+        source: The file or device.
+        time: When the recording began.
+        rpm: The shaft speed, as measured or refined where that was possible.
+        bearing: The bearing that was assumed.
+        stopped: Whether the machine seems to have been at rest.
+        signal: The samples behind the verdict; of a long recording, the most telling window.
+        windows: Each window's verdict, if the recording had several.
+    """
+
+    verdict: Any
+    faults: list[Any] = attrs.field(factory=list)
+    scores: Mapping[Any, float] = attrs.field(factory=dict)
+    confidence: float = 0.0
+    reasons: Sequence[str] = ()
+    notes: Sequence[str] = ()
+    indicators: Mapping[str, float | str] = attrs.field(factory=dict)
+    channel: str | None = None
+    source: str | None = None
+    time: datetime | None = None
+    rpm: float | None = None
+    bearing: Bearing | None = None
+    stopped: bool = False
+    signal: Signal | None = None
+    windows: Sequence[WindowVerdict] = ()
+    _offers: Sequence[Offer] = ()
+
+    @functools.cached_property
+    def evidence(self) -> list[Evidence]:
+        """Spectra, marked lines and fired rules; that behind the verdict comes first."""
+        items = [offer() if callable(offer) else offer for offer in self._offers]
+        order = [*(self.faults or [self.verdict]), None]
+        return sorted(
+            items, key=lambda item: order.index(item.supports) if item.supports in order else 99
+        )
+
+    @property
+    def explanation(self) -> str:
+        """The reasons and the notes as one paragraph."""
+        return " ".join([*self.reasons, *self.notes])
+
+    def __str__(self) -> str:
+        where = ", ".join(part for part in (self.source, self.channel) if part)
+        headline = f"{self.verdict} (confidence {self.confidence:.2f})"
+        return f"{where}{': ' if where else ''}{headline}\n{self.explanation}"
+
+    def __repr__(self) -> str:
+        return (
+            f"Diagnosis(verdict={self.verdict!r}, confidence={self.confidence:.2f}, "
+            f"channel={self.channel!r})"
+        )
+
+    def __getstate__(self) -> dict[str, Any]:
+        # Deferred evidence is a closure, which cannot go to another process.
+        return vars(self) | {"_offers": self.evidence}
+
+    def to_dict(self) -> dict[str, Any]:
+        """All but the samples and the evidence, as JSON values."""
+        return {
+            "source": self.source,
+            "channel": self.channel,
+            "time": self.time and self.time.isoformat(),
+            "verdict": self.verdict,
+            "confidence": float(self.confidence),
+            "faults": list(self.faults),
+            "rpm": self.rpm,
+            "bearing": self.bearing and str(self.bearing),
+            "stopped": self.stopped,
+            "scores": {str(label): float(score) for label, score in self.scores.items()},
+            "indicators": dict(self.indicators),
+            "reasons": list(self.reasons),
+            "notes": list(self.notes),
+            "windows": [attrs.asdict(window) for window in self.windows],
+        }
+
+    def to_frame(self) -> pd.DataFrame:
+        """A pandas table of one row."""
+        return Diagnoses([self]).to_frame()
+
+    def plot(self) -> Figure:
+        """A matplotlib figure of the waveform, the spectrum and the evidence."""
+        from cmsdk.report import plot_diagnosis
+
+        return plot_diagnosis(self)
+
+    def to_html(self, path: str | os.PathLike[str] | None = None) -> str:
+        """One self-contained page, written to `path` if that is given."""
+        return Diagnoses([self]).to_html(path)
+
+    def _repr_html_(self) -> str:
+        return Diagnoses([self])._repr_html_()
+
+
+class Diagnoses(list[Diagnosis]):
+    """A list of diagnoses, one a channel. A channel's name also works as an index."""
+
+    def __getitem__(self, key: Any) -> Any:
+        if isinstance(key, str):
+            return {diagnosis.channel: diagnosis for diagnosis in self}[key]
+        return super().__getitem__(key)
+
+    def __str__(self) -> str:
+        return "\n\n".join(map(str, self))
+
+    def to_frame(self) -> pd.DataFrame:
+        """A pandas table with a row for each diagnosis."""
+        import pandas as pd
+
+        return pd.DataFrame([table_row(diagnosis.to_dict()) for diagnosis in self])
+
+    def to_html(self, path: str | os.PathLike[str] | None = None) -> str:
+        """One self-contained page for all of them, written to `path` if that is given."""
+        from cmsdk.report import diagnosis_page
+
+        return diagnosis_page(self, path)
+
+    def _repr_html_(self) -> str:
+        from cmsdk.report import notebook_view
+
+        return notebook_view(self)
+
+
+def table_row(record: Mapping[str, Any]) -> dict[str, Any]:
+    """Flatten `Diagnosis.to_dict` into one value a column."""
+    row = {key: value for key, value in record.items() if not isinstance(value, list | dict)}
+    row["faults"] = " ".join(map(str, record["faults"]))
+    row |= {f"score_{label}": score for label, score in record["scores"].items()}
+    return (
+        row | record["indicators"] | {"explanation": " ".join(record["reasons"] + record["notes"])}
+    )

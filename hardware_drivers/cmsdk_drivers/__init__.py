@@ -1,0 +1,5 @@
+"""Sensors: data acquisition hardware, a mock DAQ and a simulated rig."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

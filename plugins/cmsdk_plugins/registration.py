@@ -1,0 +1,47 @@
+"""Registers the built-in plugins by name, without importing them."""
+
+from cmsdk import hookimpl
+
+
+def _builtin(references: dict[str, str]) -> dict[str, str]:
+    return {name: f"cmsdk_plugins.{reference}" for name, reference in references.items()}
+
+
+@hookimpl
+def cmsdk_feature_extractors() -> dict[str, str]:
+    return _builtin(
+        {
+            "fault-lines": "physics.extractor:FaultLines",
+            "hht": "extractors.hht:HHT",
+            "indicators": "extractors.indicators:Indicators",
+            "kurtosis": "extractors.kurtosis:Kurtosis",
+            "ses": "extractors.ses:SES",
+            "time-frequency-stats": "extractors.statistics:TimeFrequencyStats",
+            "wpd": "extractors.wpd:WPD",
+        }
+    )
+
+
+@hookimpl
+def cmsdk_classifiers() -> dict[str, str]:
+    return _builtin(
+        {
+            "bls": "classifiers.bls:BLS",
+            "efb": "classifiers.efb:EFB",
+            "fbls": "classifiers.fbls:FBLS",
+            "physics-rules": "physics.rules:PhysicsRules",
+            "sofbis": "classifiers.sofbis:SOFBIS",
+        }
+    )
+
+
+@hookimpl
+def cmsdk_presets() -> dict[str, str]:
+    return _builtin(
+        {
+            "efb": "presets:efb",
+            "fe-fbls": "presets:fe_fbls",
+            "physics": "presets:physics",
+            "robust": "presets:robust",
+        }
+    )
