@@ -1,0 +1,1 @@
+from .rig import SimulatedRig as SimulatedRig
