@@ -1,0 +1,1 @@
+"""Classifiers that go on learning: EFB, SOFBIS, FBLS and BLS."""

@@ -1,0 +1,169 @@
+"""What EFB and SOFBIS share: a bounded base of belief rules, and ways to look at it."""
+
+from __future__ import annotations
+
+import copy
+import functools
+import math
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+import cmsdk
+from cmsdk_plugins.classifiers import rule_views
+from cmsdk_plugins.classifiers.chunks import Method
+from cmsdk_plugins.classifiers.online import OnlineClassifier
+from cmsdk_plugins.classifiers.rule_base import RuleBase, distances, in_blocks, one_hot, shrink
+from cmsdk_plugins.classifiers.weights import Moments, correlation_weights
+
+if TYPE_CHECKING:
+    import pandas as pd
+    from matplotlib.figure import Figure
+
+# A full rule base shrinks to this share of its limit, so that it need not shrink at every row.
+SHRUNK_SHARE = 0.75
+
+
+class BeliefClassifier(OnlineClassifier):
+    """Rules of the form "if the row is near this centre, believe these classes".
+
+    Chunks are cut from the whole stream, whatever the sizes of the calls. Rows that do not fill
+    a chunk yet count as a short one, and are kept to be learned again with the rest of theirs.
+
+    Attributes:
+        centres_: Rules x features, in the units of the training rows.
+        counts_: Rules x classes: how many rows of each class a rule stands for.
+        feature_weights_: How much each feature counts in the distance.
+        feature_scales_: What a difference in each feature is divided by.
+        width_: The distance within which prototypes merge and rules fire (eq. 12).
+    """
+
+    method: Method
+    chunk_size: int
+    granularity: int
+    max_rules: int
+
+    @property
+    def n_rules(self) -> int:
+        """The size of the rule base."""
+        self._require_fitted()
+        return len(self.centres_)
+
+    def rules(self, feature_names: Sequence[str] | None = None) -> pd.DataFrame:
+        """A table of all rules, best supported first: label, belief, support and centre."""
+        return rule_views.rule_table(self, self._names(feature_names))
+
+    def weights(self, feature_names: Sequence[str] | None = None) -> pd.Series:
+        """The feature weights by name, heaviest first."""
+        return rule_views.weight_table(self, self._names(feature_names))
+
+    def describe(self, feature_names: Sequence[str] | None = None, *, per_class: int = 3) -> str:
+        """The heaviest features and each class's best supported rules, as text to print."""
+        return rule_views.describe(self, self._names(feature_names), per_class)
+
+    def plot(self, feature_names: Sequence[str] | None = None) -> Figure:
+        """The heaviest features, and where the rules lie on the first two of them."""
+        return rule_views.plot(self, self._names(feature_names))
+
+    def explain(self, scaled: cmsdk.Features, measured: cmsdk.Features) -> list[cmsdk.Offer]:
+        """The rules that fired, and the features that they were compared on."""
+        rows = self._query_rows(np.asarray(scaled))
+        # Learning replaces the arrays and never changes them, so the copy stays as it is now.
+        model = copy.copy(self)
+        votes = functools.cache(lambda: model._mean_votes(rows))
+        return [
+            lambda: rule_views.fired_rules(model, votes()),
+            lambda: rule_views.deciding_features(model, votes(), scaled, measured),
+        ]
+
+    def _names(self, names: Sequence[str] | None) -> list[str]:
+        self._require_fitted()
+        if names is None:
+            numbered = [f"x{index}" for index in range(self.n_features_in_)]
+            return list(getattr(self, "feature_names_in_", numbered))
+        if len(names) != self.n_features_in_:
+            raise cmsdk.DataError(
+                f"There are {len(names)} feature names for {self.n_features_in_} features. "
+                "Give one name for each column that the classifier was trained on."
+            )
+        return list(names)
+
+    @property
+    def _metric(self) -> np.ndarray:
+        return self.feature_weights_ / self.feature_scales_
+
+    def _check_settings(self) -> None:
+        self._require_counts("chunk_size", "max_rules")
+        self._require_counts("granularity", least=0)
+
+    def _reset(self) -> None:
+        features = self.n_features_in_
+        self.class_sizes_ = np.zeros(0)
+        self.class_means_ = self.class_scatter_ = np.zeros((0, features))
+        self.feature_weights_ = self.feature_scales_ = np.ones(features)
+        self.centres_ = self.settled_centres_ = self.pending_rows_ = np.zeros((0, features))
+        self.counts_ = self.settled_counts_ = self.pending_counts_ = np.zeros((0, 0))
+        self.width_ = self.settled_width_ = 0.0
+
+    def _insert_classes(self, positions: np.ndarray) -> None:
+        for name in ("class_sizes_", "class_means_", "class_scatter_"):
+            setattr(self, name, np.insert(getattr(self, name), positions, 0, axis=0))
+        for name in ("counts_", "settled_counts_", "pending_counts_"):
+            setattr(self, name, np.insert(getattr(self, name), positions, 0, axis=1))
+
+    def _count(self, rows: np.ndarray, labels: np.ndarray) -> Moments:
+        moments = Moments(self.class_sizes_, self.class_means_, self.class_scatter_)
+        moments = moments.including(rows, labels)
+        self.class_sizes_, self.class_means_, self.class_scatter_ = moments
+        return moments
+
+    def _learn(self, rows: np.ndarray, labels: np.ndarray) -> None:
+        start = 0
+        while start < len(rows):
+            stop = start + max(1, self.chunk_size - len(self.pending_rows_))
+            self._extend_chunk(rows[start:stop], labels[start:stop])
+            start = stop
+
+    def _extend_chunk(self, rows: np.ndarray, labels: np.ndarray) -> None:
+        moments = self._count(rows, labels)
+        if self.method.weighted:
+            self.feature_weights_ = correlation_weights(moments)
+        chunk = RuleBase(
+            np.concatenate([self.pending_rows_, rows]),
+            np.concatenate([self.pending_counts_, one_hot(labels, len(self.classes_))]),
+        )
+        new, radius = self.method.prototypes(chunk, self._metric, self.granularity)
+        share = len(chunk.centres) / moments.sizes.sum()
+        self.width_ = float(np.sqrt((1 - share) * self.settled_width_**2 + share * radius**2))
+        settled = RuleBase(self.settled_centres_, self.settled_counts_)
+        rules = self.method.merge(settled, new, self._metric, self.width_)
+        if len(rules.centres) > self.max_rules:
+            rules = shrink(rules, self._metric, math.ceil(SHRUNK_SHARE * self.max_rules))
+        self.centres_, self.counts_ = rules
+        if len(chunk.centres) >= self.chunk_size:
+            self.settled_centres_, self.settled_counts_ = rules
+            self.settled_width_ = self.width_
+            chunk = chunk.subset(np.arange(0))
+        self.pending_rows_, self.pending_counts_ = chunk
+
+    def _scores(self, rows: np.ndarray) -> np.ndarray:
+        rules = RuleBase(np.asfortranarray(self.centres_), np.array(self.counts_, order="C"))
+        return in_blocks(lambda block: self._vote(rows[block], rules)[1], len(rows), rules.centres)
+
+    def _vote(self, rows: np.ndarray, rules: RuleBase) -> tuple[np.ndarray, np.ndarray]:
+        """Each rule's vote for each row, and each class's score (eq. 16)."""
+        votes = self.method.firing(distances(rows, rules.centres, self._metric), self.width_)
+        return votes, votes @ (rules.counts / rules.counts.sum(axis=1, keepdims=True))
+
+    def _mean_votes(self, rows: np.ndarray) -> np.ndarray:
+        """Each rule's share of the predicted probabilities, averaged over the rows."""
+        rules = RuleBase(np.asfortranarray(self.centres_), np.array(self.counts_, order="C"))
+        beliefs = rules.counts / rules.counts.sum(axis=1, keepdims=True)
+
+        def shares(block: slice) -> np.ndarray:
+            votes, scores = self._vote(rows[block], rules)
+            worth = scores / scores.sum(axis=1, keepdims=True) / np.maximum(votes @ beliefs, 1e-300)
+            return (votes * (worth @ beliefs.T)).sum(axis=0, keepdims=True)
+
+        return in_blocks(shares, len(rows), rules.centres).sum(axis=0) / len(rows)
