@@ -1,0 +1,5 @@
+"""The plant service: scheduled measurements, their history, alarms and feedback."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -1,0 +1,4 @@
+from .database import HistoryError as HistoryError
+from .history import History as History
+from .records import Alarm as Alarm
+from .records import Point as Point
