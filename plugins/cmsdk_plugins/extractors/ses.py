@@ -1,0 +1,182 @@
+"""The squared envelope spectrum, read at the shaft and fault frequencies."""
+
+from typing import ClassVar
+
+import attrs
+import numpy as np
+from scipy import fft
+
+from cmsdk import (
+    DataError,
+    Examination,
+    FeatureExtractor,
+    Mark,
+    MissingInfoError,
+    Segments,
+    Spectrum,
+)
+from cmsdk.dsp import kernel
+from cmsdk_plugins.extractors import settings
+from cmsdk_plugins.extractors.rows import map_batches, named_columns, segment_length, standardise
+
+_PAPER_BAND = (2000.0, 8000.0)
+_USABLE = 0.48  # Of the sample rate. Above this lies the anti-aliasing filter's slope.
+_STANDS_OUT = 4  # Times the median level around a line.
+
+
+@attrs.frozen(kw_only=True)
+class SES(FeatureExtractor):
+    """Amplitudes of the squared envelope at the shaft and fault frequencies and their harmonics.
+
+    They are named `ses_shaft_1`, `ses_inner_race_1` and so on. Each is divided by the squared
+    envelope's mean, so it is free of scale and offset: near 0 for a steady signal, and up to 2
+    for sharp, regular impacts. `ses_band_energy` is the band's share of the segment's variance.
+
+    Attributes:
+        band: The band to take the envelope from, in Hz; 2-8 kHz by default. See `band_at`.
+        harmonics: How many multiples of each frequency to read, counting the first.
+        slip: How far a line may lie from its nominal frequency, as a fraction of it.
+    """
+
+    needs: ClassVar[tuple[str, ...]] = ("rpm", "bearing")
+
+    band: tuple[float, float] | None = None
+    harmonics: int = 3
+    slip: float = 0.02
+
+    def __attrs_post_init__(self) -> None:
+        settings.store(
+            self,
+            band=None if self.band is None else settings.frequency_band(self.band, "band"),
+            harmonics=settings.whole(self.harmonics, "harmonics", 1, 100),
+            slip=settings.number(self.slip, "slip", 0, 0.2),
+        )
+
+    def band_at(self, fs: float) -> tuple[float, float]:
+        """The band in use at a sample rate, in Hz.
+
+        It ends at 0.48 `fs` at most. The default band also starts lower, if that would leave it
+        less than an octave.
+        """
+        low, high = self.band or _PAPER_BAND
+        high = min(high, _USABLE * fs)
+        if self.band is None:
+            return min(low, high / 2), high
+        if low >= high:
+            raise DataError(
+                f"The SES band starts at {low:g} Hz, but a rate of {fs:g} Hz holds nothing usable "
+                f"above {high:g} Hz. Lower the band, or leave it out for one that fits."
+            )
+        return low, high
+
+    def extract(self, segments: Segments) -> dict[str, np.ndarray]:
+        return self._measure(segments)[0]
+
+    def examine(self, segments: Segments) -> Examination:
+        features, spacing, levels = self._measure(segments)
+        low, high = self.band_at(segments.fs)
+        marks = []
+        for (family, harmonic), frequency in self._lines(segments).items():
+            first, last = self._search_window(frequency / spacing)
+            if first < levels.size:
+                peak = first + int(levels[first : last + 1].argmax())
+                floor = np.median(levels[first // 2 : 2 * last + 8])
+                found = bool(levels[peak] > _STANDS_OUT * floor)
+                label = f"{harmonic}x {family.replace('_', ' ')}"
+                marks.append(
+                    Mark(peak * spacing if found else frequency, label, family, found=found)
+                )
+        spectrum = Spectrum(
+            title=f"Squared envelope spectrum, {low:.0f}-{high:.0f} Hz",
+            caption="The mean over the segments. The classifier sees the level at each mark.",
+            frequencies=spacing * np.arange(levels.size),
+            levels=levels,
+            level_label="Amplitude / mean",
+            kind="envelope",
+            band=(low, high),
+            marks=marks,
+        )
+        return Examination(features, evidence=[spectrum])
+
+    def _lines(self, segments: Segments) -> dict[tuple[str, int], float]:
+        """The nominal frequency of each family's harmonics."""
+        if segments.rpm is None or segments.bearing is None:
+            lacking = "rpm" if segments.rpm is None else "bearing"
+            raise MissingInfoError(
+                f"SES needs the shaft speed and the bearing to place its lines. Pass {lacking}=."
+            )
+        families = {"shaft": segments.rpm / 60} | segments.bearing.fault_frequencies(segments.rpm)
+        return {
+            (family, harmonic): harmonic * frequency
+            for family, frequency in families.items()
+            for harmonic in range(1, self.harmonics + 1)
+        }
+
+    def _search_window(self, nominal_bin: float) -> tuple[int, int]:
+        return round(nominal_bin * (1 - self.slip)), round(nominal_bin * (1 + self.slip))
+
+    def _measure(self, segments: Segments) -> tuple[dict[str, np.ndarray], float, np.ndarray]:
+        """The features, and the mean spectrum's step in Hz and levels."""
+        lines = self._lines(segments)
+        length = segment_length(segments)
+        padded = fft.next_fast_len(length, real=True)
+        resolution = segments.fs / padded
+        low, high = self.band_at(segments.fs)
+        band = slice(round(low / resolution), round(high / resolution) + 1)
+        # The envelope is made from the band alone, at a rate that keeps aliases off the lines.
+        width = band.stop - band.start
+        reach = min(width, int(1.25 * max(lines.values()) / resolution) + 4)
+        points = fft.next_fast_len(width + reach, real=True)
+        taper = (
+            np.sin(np.pi * np.arange(0.5, filled := -(-points * length // padded)) / filled) ** 2
+        )
+        # Transforming twice the length halves the step, so a line between bins loses under 4%.
+        spacing = resolution / 2
+        windows = np.array([self._search_window(line / spacing) for line in lines.values()])
+
+        def measure(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+            inside = fft.rfft(standardise(rows, padded)[0])[:, band]
+            modulation, power = _modulation(fft.ifft(inside, points), taper)
+            levels = np.abs(fft.rfft(modulation)[:, : 2 * reach])
+            share = power * (2 * points / (padded * length))
+            return np.column_stack([_highest(levels, windows), share]), levels.sum(axis=0)
+
+        batches = map_batches(measure, segments, samples_per_thread=60_000)
+        tables, totals = zip(*batches, strict=True)
+        names = [f"ses_{family}_{harmonic}" for family, harmonic in lines] + ["ses_band_energy"]
+        return named_columns(names, tables), spacing, np.sum(totals, axis=0) / len(segments)
+
+
+@kernel
+def _modulation(analytic: np.ndarray, taper: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Each squared envelope's tapered swing about its mean, and its sum.
+
+    The swing is padded to twice its length, and scaled so that its transform reads in amplitude
+    over mean.
+    """
+    swings = np.zeros((len(analytic), 2 * analytic.shape[1]))
+    powers = np.zeros(len(analytic))
+    for r in range(len(analytic)):
+        total = tapered = weight = 0.0
+        for i in range(taper.size):
+            swings[r, i] = analytic[r, i].real ** 2 + analytic[r, i].imag ** 2
+            total += swings[r, i]
+            tapered += swings[r, i] * taper[i]
+            weight += taper[i]
+        powers[r] = total
+        # A band that holds only rounding error has no envelope.
+        gain = 2 / tapered if tapered > 1e-16 * weight else 0.0
+        for i in range(taper.size):
+            swings[r, i] = (swings[r, i] - tapered / weight) * taper[i] * gain
+    return swings, powers
+
+
+@kernel
+def _highest(levels: np.ndarray, windows: np.ndarray) -> np.ndarray:
+    """Each row's highest level from the first bin of each window to its last; 0 past the end."""
+    highest = np.zeros((len(levels), len(windows)))
+    for r in range(len(levels)):
+        for w in range(len(windows)):
+            for k in range(windows[w, 0], min(windows[w, 1] + 1, levels.shape[1])):
+                highest[r, w] = max(highest[r, w], levels[r, k])
+    return highest
