@@ -25,6 +25,9 @@ class Sensor(ABC):
     def close(self) -> None:  # noqa: B027
         """Release the device. Safe to call twice, and `open` may follow."""
 
+    def require_rate(self, fs: float) -> None:  # noqa: B027
+        """Hear, before `open`, the least rate that a trained monitor accepts."""
+
     @abstractmethod
     def __iter__(self) -> Iterator[Capture]:
         """Yield captures until the source ends. Raise SensorError if it fails for good."""

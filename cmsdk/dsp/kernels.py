@@ -33,9 +33,7 @@ def _announce_compiling() -> None:
 
     @functools.cache
     def announce() -> None:
-        logging.getLogger("cmsdk").info(
-            "Compiling kernels for this machine; later runs are faster."
-        )
+        logging.getLogger("cmsdk").info("Compiling for this machine; later runs are faster.")
 
     class Announcer(event.Listener):
         def on_start(self, _event: object) -> None:

@@ -4,7 +4,6 @@ from .classifiers.fbls import FBLS as FBLS
 from .classifiers.sofbis import SOFBIS as SOFBIS
 from .cwru import CWRU as CWRU
 from .extractors.hht import HHT as HHT
-from .extractors.indicators import Indicators as Indicators
 from .extractors.kurtosis import Kurtosis as Kurtosis
 from .extractors.ses import SES as SES
 from .extractors.sifting import emd as emd

@@ -13,7 +13,6 @@ def cmsdk_feature_extractors() -> dict[str, str]:
         {
             "fault-lines": "physics.extractor:FaultLines",
             "hht": "extractors.hht:HHT",
-            "indicators": "extractors.indicators:Indicators",
             "kurtosis": "extractors.kurtosis:Kurtosis",
             "ses": "extractors.ses:SES",
             "time-frequency-stats": "extractors.statistics:TimeFrequencyStats",
@@ -42,6 +41,6 @@ def cmsdk_presets() -> dict[str, str]:
             "efb": "presets:efb",
             "fe-fbls": "presets:fe_fbls",
             "physics": "presets:physics",
-            "robust": "presets:robust",
+            "robust": "robust.preset:robust",
         }
     )

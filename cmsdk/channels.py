@@ -1,0 +1,63 @@
+"""Which channels of a capture are diagnosed, and which of them together."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import attrs
+
+from cmsdk.errors import DataError, SettingError
+from cmsdk.signal import Capture, Signal
+
+Channel = str | int
+Groups = Mapping[str, Sequence[Channel]]
+
+
+@attrs.frozen(eq=False)
+class Point:
+    """The signals of one bearing, which get one diagnosis."""
+
+    name: str | None
+    signals: Sequence[Signal]
+    tach: Signal | None = None
+    source: str | None = None
+
+
+def as_groups(groups: Any) -> dict[str, list[Channel]]:
+    """Groups by name, from a mapping or from plain lists of channels."""
+    members = list(groups.values() if isinstance(groups, Mapping) else groups or ())
+    if not all(isinstance(group, list | tuple) and group for group in members):
+        raise SettingError(
+            f'groups must map names to lists of channels, as in {{"pump": ["x", "y"]}}, '
+            f"not {groups!r}."
+        )
+    names = groups if isinstance(groups, Mapping) else ("+".join(map(str, g)) for g in members)
+    return {str(name): list(group) for name, group in zip(names, members, strict=True)}
+
+
+def points_of(
+    capture: Capture,
+    channel: Channel | Sequence[Channel] | None,
+    tach: Channel | None,
+    groups: Groups,
+) -> list[Point]:
+    """Each group, and each chosen channel that is in none, in the capture's order."""
+    tach_name = capture.tach if tach is None else capture.channel_name(tach)
+    members = {
+        group: list(dict.fromkeys(map(capture.channel_name, channels)))
+        for group, channels in groups.items()
+    }
+    grouped = {name for names in members.values() for name in names}
+    if channel is None:
+        chosen = [name for name in capture if name != tach_name]
+    else:
+        wanted = channel if isinstance(channel, list | tuple) else [channel]
+        chosen = [capture.channel_name(one) for one in wanted]
+    if tach_name in {*grouped, *chosen} or not (chosen or members):
+        raise DataError(f"The channel {tach_name!r} is the tachometer. Choose a vibration channel.")
+    selected = [*members.items(), *((name, [name]) for name in chosen if name not in grouped)]
+    order = list(capture)
+    pulses = None if tach_name is None else capture[tach_name]
+    return [
+        Point(point, [capture[name] for name in names], pulses, capture.source)
+        for point, names in sorted(selected, key=lambda item: order.index(item[1][0]))
+    ]

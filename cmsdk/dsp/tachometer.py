@@ -1,0 +1,81 @@
+"""Shaft speed from one pulse a revolution, and resampling to equal steps of shaft angle."""
+
+import numpy as np
+
+from cmsdk.dsp.resampling import resample
+from cmsdk.errors import DataError
+
+_SHORTEST_REVOLUTION = 8  # Samples. Crossings that come faster are noise, not pulses.
+_TOLERANCE = 0.2  # How far a pulse may lie from a whole number of revolutions.
+_OVERSAMPLING = 4
+
+
+def pulse_times(samples: np.ndarray, fs: float) -> np.ndarray:
+    """The time in seconds at which each revolution starts; empty if there are no pulses.
+
+    Pulses may point either way. A few missing or extra ones are repaired; more raise DataError.
+    """
+    if not np.isfinite(samples).all():
+        raise DataError("The tachometer channel has samples that are not finite.")
+    edges = _leading_edges(samples)
+    if len(edges) < 3:
+        return np.empty(0)
+    try:
+        return _repaired(edges) / fs
+    except DataError:
+        if _is_noise(samples):
+            return np.empty(0)
+        raise
+
+
+def order_track(samples: np.ndarray, fs: float, pulses: np.ndarray) -> np.ndarray:
+    """The samples as they would be had the shaft kept its mean speed between the pulses."""
+    steady = np.linspace(pulses[0], pulses[-1], len(pulses))
+    times = np.arange(len(samples)) / fs
+    # Beyond the outer pulses the shift stays zero, so the length does not change.
+    warped = times + np.interp(times, steady, pulses - steady)
+    fine = resample(samples, fs, _OVERSAMPLING * fs)
+    tracked: np.ndarray = np.interp(warped * (_OVERSAMPLING * fs), np.arange(len(fine)), fine)
+    return tracked
+
+
+def _leading_edges(samples: np.ndarray) -> np.ndarray:
+    centred = samples - np.median(samples)
+    # The third largest, so that a stray spike or two do not set the trigger level.
+    low, high = np.partition(centred, [2, -3])[[2, -3]] if len(centred) > 5 else (0, 0)
+    if -low > high:
+        centred, low, high = -centred, -high, -low
+    if high == low:
+        return np.empty(0)
+    level = (centred - low) / (high - low)
+    decided = np.flatnonzero((level > 0.6) | (level < 0.4))
+    is_high = level[decided] > 0.6
+    after = decided[1:][is_high[1:] & ~is_high[:-1]]
+    edges: np.ndarray = after - (level[after] - 0.6) / (level[after] - level[after - 1])
+    return edges
+
+
+def _is_noise(samples: np.ndarray) -> bool:
+    """Pulses sit at two levels or stand far out. Noise does neither."""
+    centred = samples - samples.mean()
+    kurtosis = np.mean(np.square(centred**2)) / np.mean(centred**2) ** 2
+    return bool(2.3 < kurtosis < 4)
+
+
+def _repaired(edges: np.ndarray) -> np.ndarray:
+    intervals = np.diff(edges)
+    neighbours = np.lib.stride_tricks.sliding_window_view(np.pad(intervals, 7, "reflect"), 15)
+    usual = np.median(neighbours, axis=1)
+    regular = np.abs(intervals / usual - 1) < _TOLERANCE
+    if regular.mean() < 0.8 or np.median(intervals) < _SHORTEST_REVOLUTION:
+        raise DataError(
+            "The tachometer's pulses are too irregular to mark revolutions. Check that the "
+            "channel carries one pulse a revolution."
+        )
+    # Keep the pulses that border a regular interval, then count the turns between them.
+    kept = np.flatnonzero(np.append(regular, False) | np.insert(regular, 0, False))
+    turns = np.round(np.diff(edges[kept]) / usual[kept[:-1]])
+    revolution = np.insert(np.cumsum(turns), 0, 0)
+    revolution, first = np.unique(revolution, return_index=True)
+    complete: np.ndarray = np.interp(np.arange(revolution[-1] + 1), revolution, edges[kept][first])
+    return complete

@@ -1,0 +1,1 @@
+"""The steps of a Monitor that learn from training data."""

@@ -1,0 +1,84 @@
+"""One verdict for a recording that was diagnosed window by window."""
+
+import itertools
+from collections import Counter
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import attrs
+
+from cmsdk.diagnosis import Diagnosis, WindowVerdict
+from cmsdk.progress_bar import progress
+from cmsdk.verdicts import BAD_DATA, UNCERTAIN, is_fault
+
+# Among many windows, a few will show a fault or a doubt by chance.
+_STRAY_SHARE = 0.05
+_CLEAR_SHARE = 2 / 3
+
+
+def diagnose_windows(
+    diagnose: Callable[[int, int], Diagnosis], spans: Sequence[tuple[int, int]], fs: float
+) -> Diagnosis:
+    """The most telling window's diagnosis, under the verdict of all of them."""
+    if len(spans) == 1:
+        return diagnose(*spans[0])
+    # Samples and evidence are dropped so that memory stays flat; one window is then done again.
+    results = [
+        attrs.evolve(diagnose(*span), signal=None, offers=()) for span in progress(spans, "Windows")
+    ]
+    windows = [
+        WindowVerdict(first / fs, stop / fs, result.verdict, result.confidence)
+        for (first, stop), result in zip(spans, results, strict=True)
+    ]
+    running = [index for index, result in enumerate(results) if not result.stopped]
+    counted = running or list(range(len(results)))
+    faults = _lasting_faults([results[index] for index in counted])
+    verdict = faults[0] if faults else _verdict_without_fault([windows[i] for i in counted])
+
+    def telling(index: int) -> tuple[bool, bool, bool, float]:
+        result = results[index]
+        shows = verdict in result.faults
+        return result.verdict == verdict, shows, bool(result.faults), result.confidence
+
+    best = max(counted, key=telling)
+    shown = diagnose(*spans[best])
+    tally = Counter("stopped" if result.stopped else result.verdict for result in results)
+    summary = (
+        f"Of {len(results)} windows, {', '.join(f'{n} {name}' for name, n in tally.most_common())}. "
+        f"The one from {windows[best].start:.4g} to {windows[best].end:.4g} s is described here."
+    )
+    return attrs.evolve(
+        shown,
+        verdict=verdict,
+        faults=faults,
+        confidence=shown.confidence if verdict in {shown.verdict, *shown.faults} else 0.0,
+        reasons=[summary, *shown.reasons],
+        windows=windows,
+    )
+
+
+def _lasting_faults(results: Sequence[Diagnosis]) -> list[Any]:
+    """Faults in two windows running, or in a third of them; the most frequent first."""
+    counts = Counter(fault for result in results for fault in result.faults)
+    leads = Counter(result.verdict for result in results)
+    repeated = {
+        fault
+        for earlier, later in itertools.pairwise(results)
+        for fault in earlier.faults
+        if fault in later.faults
+    }
+    lasting = [fault for fault, n in counts.items() if fault in repeated or 3 * n >= len(results)]
+    return sorted(lasting, key=lambda fault: (-leads[fault], -counts[fault]))
+
+
+def _verdict_without_fault(windows: Sequence[WindowVerdict]) -> Any:
+    seconds: dict[Any, float] = {}
+    for window in windows:
+        seconds[window.verdict] = seconds.get(window.verdict, 0) + window.end - window.start
+    if BAD_DATA in seconds:
+        return BAD_DATA
+    total = sum(seconds.values())
+    usual = max(seconds, key=lambda verdict: seconds[verdict])
+    stray = sum(duration for verdict, duration in seconds.items() if is_fault(verdict))
+    clear = seconds[usual] >= _CLEAR_SHARE * total and stray <= _STRAY_SHARE * total
+    return usual if clear else UNCERTAIN
