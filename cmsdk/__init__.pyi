@@ -20,6 +20,7 @@ from .extras import import_extra as import_extra
 from .features import Features as Features
 from .features import Segments as Segments
 from .hookspecs import hookimpl as hookimpl
+from .learning.screening import Screening as Screening
 from .manifest import read_manifest as read_manifest
 from .monitor import Monitor as Monitor
 from .monitor import diagnose as diagnose

@@ -35,7 +35,7 @@ class Model:
 
     def fit(self, recordings: Sequence[Features], labels: Sequence[Any]) -> None:
         features, targets = _rows(recordings, labels)
-        self._learn_inputs(features)
+        self._learn_inputs(features, targets)
         self.classifier.fit(self._scaled(features).values, targets)
 
     def partial_fit(
@@ -48,7 +48,7 @@ class Model:
             )
         features, targets = _rows(recordings, labels)
         if not hasattr(self, "names_"):
-            self._learn_inputs(features)
+            self._learn_inputs(features, targets)
         options = {} if classes is None else {"classes": np.asarray(classes)}
         self.classifier.partial_fit(self._scaled(features).values, targets, **options)
 
@@ -76,11 +76,17 @@ class Model:
             scores=dict(zip(labels, scores.tolist(), strict=True)),
             confidence=float(scores[best]),
             reasons=[f"{votes} of {len(features)} segments look most like {labels[best]}."],
-            evidence=explain(scaled, features) if explain else (),
+            evidence=explain(
+                scaled, self.screening.transform(features) if self.screening else features
+            )
+            if explain
+            else (),
         )
 
-    def _learn_inputs(self, features: Features) -> None:
+    def _learn_inputs(self, features: Features, targets: np.ndarray) -> None:
         self.names_ = list(features.names)
+        if self.screening:
+            features = self.screening.fit(features, targets).transform(features)
         self.scaling_ = Scaling().fit(features.values)
 
     def _scaled(self, features: Features) -> Features:
@@ -89,6 +95,7 @@ class Model:
                 "The extractors give other features than in training: "
                 f"{sorted(set(features.names) ^ set(self.names_))[:5]} differ. Train again."
             )
+        features = self.screening.transform(features) if self.screening else features
         return Features(self.scaling_.transform(features.values), features.names)
 
 
