@@ -35,7 +35,7 @@ def test_agrees_with_scipy_on_the_three_spikiest_modes():
 
     examined = HHT().examine(Segments(samples, FS))
     features = {name: values[0] for name, values in examined.features.items()}
-    np.testing.assert_allclose(examined.evidence[0].levels, marginal, atol=1e-9)
+    np.testing.assert_allclose(examined.evidence[0].levels, marginal, atol=2e-4)
     assert features["hht_kurtosis"] == pytest.approx(kurtoses[spikiest].mean())
     assert features["hht_energy"] == pytest.approx(imfs[spikiest].var(axis=1).sum())
     assert features["hht_frequency_hz"] == pytest.approx(np.average(hertz, weights=amplitude**2))

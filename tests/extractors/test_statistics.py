@@ -43,7 +43,9 @@ def test_the_twenty_statistics_agree_with_numpy_and_scipy():
     }
     features = TimeFrequencyStats().extract(Segments(samples, 12_000))
     assert list(features) == [f"stats_{name}" for name in expected]
-    np.testing.assert_allclose(np.concatenate(list(features.values())), list(expected.values()))
+    np.testing.assert_allclose(
+        np.concatenate(list(features.values())), list(expected.values()), rtol=1e-6
+    )
 
 
 @pytest.mark.parametrize("length", [12_000, 49_999])

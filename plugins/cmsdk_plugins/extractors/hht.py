@@ -99,9 +99,12 @@ class HHT(FeatureExtractor):
 
         def measure(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
             length = rows.shape[1]
-            modes = np.zeros((len(rows), self.imfs, fft.next_fast_len(length, real=True)))
+            padded = fft.next_fast_len(length, real=True)
+            scaled = np.empty(rows.shape)
+            standardise(rows, scaled)
+            modes = np.zeros((len(rows), self.imfs, padded), np.float32)
             figures = np.empty((len(rows), 2))
-            for r, row in enumerate(standardise(rows, length)[0]):
+            for r, row in enumerate(scaled):
                 figures[r] = _choose_spikiest(self._decompose(row), modes[r])
             marginals = np.zeros((len(rows), self._steps + 1))
             turn = _add_marginals(modes, _quadrature(modes), length, lowest, step, marginals)
@@ -180,9 +183,10 @@ def _add_marginals(
         for m in range(modes.shape[1]):
             real, imaginary = modes[r, m], quadratures[r, m]
             for i in range(length - 1):
-                cosine = real[i + 1] * real[i] + imaginary[i + 1] * imaginary[i]
-                sine = imaginary[i + 1] * real[i] - real[i + 1] * imaginary[i]
-                power = real[i] * real[i] + imaginary[i] * imaginary[i]
+                x, y = np.float64(real[i]), np.float64(imaginary[i])
+                cosine = real[i + 1] * x + imaginary[i + 1] * y
+                sine = imaginary[i + 1] * x - real[i + 1] * y
+                power = x * x + y * y
                 turns[i], amplitudes[i] = _angle(sine, cosine), np.sqrt(power)
                 energy += power
                 weighted += power * turns[i]

@@ -78,9 +78,11 @@ def moments(row: np.ndarray) -> tuple[float, float, float, float]:
 
 
 @kernel
-def standardise(rows: np.ndarray, length: int) -> tuple[np.ndarray, np.ndarray]:
-    """Rows at zero mean and unit RMS, padded with zeros to `length`, and each row's `moments`."""
-    scaled = np.empty((len(rows), length))
+def standardise(rows: np.ndarray, scaled: np.ndarray) -> np.ndarray:
+    """Fill `scaled` with the rows at zero mean and unit RMS, then zeros. Return their `moments`.
+
+    Once they are scaled, single precision is enough for a transform, and twice as fast.
+    """
     figures = np.empty((len(rows), 4))
     for r in range(len(rows)):
         mean, deviation, figures[r, 2], figures[r, 3] = moments(rows[r])
@@ -88,9 +90,9 @@ def standardise(rows: np.ndarray, length: int) -> tuple[np.ndarray, np.ndarray]:
         gain = 1 / deviation if deviation > 0 else 0.0
         for i in range(rows.shape[1]):
             scaled[r, i] = (rows[r, i] - mean) * gain
-        for i in range(rows.shape[1], length):
+        for i in range(rows.shape[1], scaled.shape[1]):
             scaled[r, i] = 0.0
-    return scaled, figures
+    return figures
 
 
 def ratio(numerator: np.ndarray, denominator: np.ndarray) -> np.ndarray:

@@ -16,11 +16,13 @@ from cmsdk import (
     Spectrum,
 )
 from cmsdk.dsp import kernel
+from cmsdk.dsp.envelope import squared_envelope, taper
 from cmsdk_plugins.extractors import settings
 from cmsdk_plugins.extractors.rows import map_batches, named_columns, segment_length, standardise
 
 _PAPER_BAND = (2000.0, 8000.0)
 _USABLE = 0.48  # Of the sample rate. Above this lies the anti-aliasing filter's slope.
+_EMPTY_BAND = 1e-12  # A band this far below the mean power holds only rounding error.
 _STANDS_OUT = 4  # Times the median level around a line.
 
 
@@ -127,19 +129,20 @@ class SES(FeatureExtractor):
         width = band.stop - band.start
         reach = min(width, int(1.25 * max(lines.values()) / resolution) + 4)
         points = fft.next_fast_len(width + reach, real=True)
-        taper = (
-            np.sin(np.pi * np.arange(0.5, filled := -(-points * length // padded)) / filled) ** 2
-        )
+        # Padding leaves a tail of the envelope empty, and the window stops short of it.
+        window = taper(-(-points * length // padded), 0.5)
         # Transforming twice the length halves the step, so a line between bins loses under 4%.
         spacing = resolution / 2
-        windows = np.array([self._search_window(line / spacing) for line in lines.values()])
+        searched = np.array([self._search_window(line / spacing) for line in lines.values()])
 
         def measure(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-            inside = fft.rfft(standardise(rows, padded)[0])[:, band]
-            modulation, power = _modulation(fft.ifft(inside, points), taper)
-            levels = np.abs(fft.rfft(modulation)[:, : 2 * reach])
-            share = power * (2 * points / (padded * length))
-            return np.column_stack([_highest(levels, windows), share]), levels.sum(axis=0)
+            scaled = np.empty((len(rows), padded), np.float32)
+            standardise(rows, scaled)
+            envelopes = squared_envelope(fft.rfft(scaled)[:, band], points)
+            swings, means = _swings(envelopes, window, _EMPTY_BAND * length)
+            levels = np.abs(fft.rfft(swings)[:, : 2 * reach])
+            share = means * (2 * width / length**2)
+            return np.column_stack([_highest(levels, searched), share]), levels.sum(axis=0)
 
         batches = map_batches(measure, segments, samples_per_thread=60_000)
         tables, totals = zip(*batches, strict=True)
@@ -148,27 +151,27 @@ class SES(FeatureExtractor):
 
 
 @kernel
-def _modulation(analytic: np.ndarray, taper: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Each squared envelope's tapered swing about its mean, and its sum.
+def _swings(
+    envelopes: np.ndarray, window: np.ndarray, faintest: float
+) -> tuple[np.ndarray, np.ndarray]:
+    """Each envelope's windowed swing about its mean, and that mean.
 
     The swing is padded to twice its length, and scaled so that its transform reads in amplitude
-    over mean.
+    over mean. It is zero where the mean is below `faintest`.
     """
-    swings = np.zeros((len(analytic), 2 * analytic.shape[1]))
-    powers = np.zeros(len(analytic))
-    for r in range(len(analytic)):
-        total = tapered = weight = 0.0
-        for i in range(taper.size):
-            swings[r, i] = analytic[r, i].real ** 2 + analytic[r, i].imag ** 2
-            total += swings[r, i]
-            tapered += swings[r, i] * taper[i]
-            weight += taper[i]
-        powers[r] = total
-        # A band that holds only rounding error has no envelope.
-        gain = 2 / tapered if tapered > 1e-16 * weight else 0.0
-        for i in range(taper.size):
-            swings[r, i] = (swings[r, i] - tapered / weight) * taper[i] * gain
-    return swings, powers
+    swings = np.zeros((len(envelopes), 2 * envelopes.shape[1]), np.float32)
+    means = np.zeros(len(envelopes))
+    for r in range(len(envelopes)):
+        total = windowed = weight = 0.0
+        for i in range(window.size):
+            total += envelopes[r, i]
+            windowed += envelopes[r, i] * window[i]
+            weight += window[i]
+        means[r] = total / window.size
+        if windowed > faintest * weight:
+            for i in range(window.size):
+                swings[r, i] = (envelopes[r, i] - windowed / weight) * window[i] * (2 / windowed)
+    return swings, means
 
 
 @kernel

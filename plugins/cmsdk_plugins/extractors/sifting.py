@@ -48,9 +48,10 @@ def emd(samples: ArrayLike, max_imfs: int = 8, sifts: int | None = None) -> np.n
             f"emd needs finite samples, and got {values.size} of which "
             f"{np.sum(~np.isfinite(values))} are NaN or infinite. Pass a stretch with no gap."
         )
-    scaled, figures = standardise(values[np.newaxis], values.size)
+    scaled = np.empty((1, values.size))
+    deviation = standardise(values[np.newaxis], scaled)[0, 1]
     imfs = decompose(scaled[0], max_imfs, sifts or 0)
-    imfs *= figures[0, 1]
+    imfs *= deviation
     return imfs
 
 

@@ -58,7 +58,8 @@ class TimeFrequencyStats(FeatureExtractor):
 
 def _summarise(rows: np.ndarray) -> np.ndarray:
     padded = fft.next_fast_len(rows.shape[1], real=True)
-    scaled, moments = standardise(rows, padded)
+    scaled = np.empty((len(rows), padded), np.float32)
+    moments = standardise(rows, scaled)
     amplitudes = _amplitudes(rows, scaled)
     return np.hstack([moments, amplitudes, _spectral_moments(fft.rfft(scaled), padded)])
 
@@ -89,7 +90,7 @@ def _spectral_moments(spectra: np.ndarray, length: int) -> np.ndarray:
     for r in range(len(spectra)):
         total = first = second = 0.0
         for k in range(spectra.shape[1]):
-            power = spectra[r, k].real ** 2 + spectra[r, k].imag ** 2
+            power = np.float64(spectra[r, k].real ** 2 + spectra[r, k].imag ** 2)
             total += power
             first += power * k
             second += power * k * k

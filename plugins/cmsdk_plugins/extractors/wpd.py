@@ -1,10 +1,12 @@
 """Wavelet packet decomposition: how a segment's energy is shared between equal bands."""
 
+import functools
 from collections.abc import Sequence
 
 import attrs
 import numpy as np
 import pywt
+from numpy import uint64
 
 from cmsdk import DataError, FeatureExtractor, Segments, SettingError
 from cmsdk.dsp import kernel
@@ -14,6 +16,7 @@ from cmsdk_plugins.extractors.rows import map_batches, named_columns, standardis
 _MEASURES = ("ratio", "entropy", "band_entropy", "energy")
 # The others are not orthogonal, so their bands' energies do not add up.
 _FAMILIES = ("haar", "db", "sym", "coif")
+_STRETCH = 512  # Coefficients filtered at a time: few enough for the fastest cache.
 
 
 @attrs.frozen
@@ -59,18 +62,16 @@ class WPD(FeatureExtractor):
                 f"WPD at level {self.level} needs segments of at least {bands} samples, not "
                 f"{length}. Lower the level or use longer segments."
             )
-        filters = np.array(pywt.Wavelet(self.wavelet).filter_bank[2:])
-        # Halving a high band mirrors it, so the tree holds the bands in Gray code order.
-        by_frequency = [band ^ (band >> 1) for band in range(bands)]
+        filters = _filters(self.wavelet)
 
         def measure(rows: np.ndarray) -> np.ndarray:
             # Zeros, unlike any other padding, add no energy.
-            scaled, figures = standardise(rows, length + -length % bands)
-            shares = _packet_energies(scaled, filters, self.level)[:, by_frequency] / length
-            terms = -shares * np.log(np.where(shares > 0, shares, 1))
+            scaled = np.empty((len(rows), length + -length % bands))
+            deviations = standardise(rows, scaled)[:, 1:2]
+            shares, terms = _shares(scaled, filters, self.level)
             columns = {"ratio": shares, "band_entropy": terms, "entropy": terms.sum(axis=1)}
             if "energy" in self.measures:
-                columns["energy"] = shares * length * figures[:, 1:2] ** 2
+                columns["energy"] = shares * length * deviations**2
             return np.column_stack([columns[name] for name in self.measures])
 
         names = [
@@ -81,49 +82,65 @@ class WPD(FeatureExtractor):
         return named_columns(names, map_batches(measure, segments, samples_per_thread=60_000))
 
 
+@functools.cache
+def _filters(wavelet: str) -> np.ndarray:
+    """The low-pass and high-pass taps, in the order in which they meet the samples."""
+    return np.array(pywt.Wavelet(wavelet).filter_bank[2:])
+
+
 @kernel
-def _packet_energies(rows: np.ndarray, filters: np.ndarray, level: int) -> np.ndarray:
-    """Each leaf's energy in tree order, as in PyWavelets' "periodization". Overwrites `rows`."""
-    length, taps = rows.shape[1], filters.shape[1]
-    energies = np.zeros((len(rows), 1 << level))
-    ring = np.empty(length + taps)
-    phases = np.empty((2, (length + taps) // 2))
+def _shares(rows: np.ndarray, filters: np.ndarray, level: int) -> tuple[np.ndarray, np.ndarray]:
+    """Each band's share p of the energy, and -p ln p. Overwrites `rows`."""
+    length, bands = rows.shape[1], 1 << level
+    shares, terms = np.zeros((len(rows), bands)), np.zeros((len(rows), bands))
+    spare, phases = np.empty(length), np.empty((2, _STRETCH + filters.shape[1]))
     for r in range(len(rows)):
+        nodes, halves = rows[r], spare
         for depth in range(level):
             size = length >> depth
             for first in range(0, length, size):
-                _split(rows[r, first : first + size], filters, ring, phases[0], phases[1])
-        size = length >> level
-        for leaf in range(1 << level):
-            node = rows[r, leaf * size : (leaf + 1) * size]
-            energy = 0.0
+                _split(nodes[first : first + size], halves[first : first + size], filters, phases)
+            nodes, halves = halves, nodes
+        size, total = length >> level, 0.0
+        for band in range(bands):
+            # Halving a high band mirrors it, so the tree holds the bands in Gray code order.
+            leaf, energy = nodes[(band ^ (band >> 1)) * size :], 0.0
             for i in range(size):
-                energy += node[i] * node[i]
-            energies[r, leaf] = energy
-    return energies
+                energy += leaf[i] * leaf[i]
+            shares[r, band] = energy
+            total += energy
+        for band in range(bands):
+            if shares[r, band] > 0:
+                shares[r, band] /= total
+                terms[r, band] = -shares[r, band] * np.log(shares[r, band])
+    return shares, terms
 
 
 @kernel
-def _split(
-    node: np.ndarray, filters: np.ndarray, ring: np.ndarray, even: np.ndarray, odd: np.ndarray
-) -> None:
-    """Replace a node with its low half-band followed by its high one."""
-    half, pairs = node.size // 2, filters.shape[1] // 2
-    lead = pairs - 1
-    middle = ring[lead:]
-    for i in range(node.size):
-        middle[i] = node[i]
-    for i in range(lead):
-        ring[i], middle[node.size + i] = node[(i - lead) % node.size], node[i % node.size]
-    # With even and odd samples apart, each tap runs over neighbouring values and vectorises.
-    for i in range(half + lead):
-        even[i], odd[i] = ring[2 * i], ring[2 * i + 1]
-    for band in range(2):
-        result = node[band * half : (band + 1) * half]
-        for i in range(half):
-            result[i] = 0.0
-        for pair in range(pairs):
-            even_tap, odd_tap = filters[band, 2 * pair], filters[band, 2 * pair + 1]
-            evens, odds = even[pair:], odd[pair:]
-            for i in range(half):
-                result[i] += even_tap * evens[i] + odd_tap * odds[i]
+def _split(node: np.ndarray, halves: np.ndarray, filters: np.ndarray, phases: np.ndarray) -> None:
+    """Fill `halves` with the node's low band, then its high one: PyWavelets' "periodization"."""
+    half, lead = node.size // 2, filters.shape[1] // 2 - 1
+    even, odd = phases[0], phases[1]
+    for first in range(0, half, _STRETCH):
+        count = min(_STRETCH, half - first)
+        # With even and odd samples apart, each tap runs over neighbouring values and vectorises.
+        done = 0
+        while done < count + lead:
+            source = (2 * (first + done) - lead) % node.size
+            run = min(count + lead - done, (node.size - source) // 2)
+            for i in range(run):
+                even[uint64(done + i)] = node[uint64(source + 2 * i)]
+                odd[uint64(done + i)] = node[uint64(source + 2 * i + 1)]
+            if run == 0:  # This pair straddles the end.
+                even[done], odd[done] = node[-1], node[0]
+            done += max(run, 1)
+        low, high = halves[first:], halves[half + first :]
+        for i in range(count):
+            low[i] = high[i] = 0.0
+        for pair in range(lead + 1):
+            low_even, low_odd = filters[0, 2 * pair], filters[0, 2 * pair + 1]
+            high_even, high_odd = filters[1, 2 * pair], filters[1, 2 * pair + 1]
+            for i in range(count):
+                one, other = even[uint64(i + pair)], odd[uint64(i + pair)]
+                low[i] += low_even * one + low_odd * other
+                high[i] += high_even * one + high_odd * other

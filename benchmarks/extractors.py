@@ -1,0 +1,155 @@
+"""`emd` and the five extractors against scripts on scipy, PyEMD, emd, PyWavelets and TSFEL."""
+
+import functools
+from collections.abc import Callable, Mapping, Sequence
+
+import numpy as np
+import PyEMD
+from scipy.io import loadmat
+
+from benchmarks import feature_scripts as scripts
+from benchmarks.feature_scripts import BEARING, RPM
+from benchmarks.harness import DATA, Bench, Job
+from cmsdk import FeatureExtractor, Monitor, Segments, Signal
+from cmsdk_plugins import EFB, HHT, SES, WPD, Kurtosis, TimeFrequencyStats, emd
+
+Script = Callable[[np.ndarray, float], object]
+
+FS = 12_000
+SEGMENT = 8192
+RIVALS: dict[FeatureExtractor, dict[str, Script]] = {
+    Kurtosis(): {"scipy": scripts.kurtosis},
+    SES(): {"scipy": scripts.ses},
+    HHT(): {"emd": scripts.emd_package_hht, "PyEMD": scripts.pyemd_hht},
+    WPD(): {"PyWavelets": scripts.wpd},
+    TimeFrequencyStats(): {"scipy": scripts.statistics, "TSFEL": scripts.tsfel_statistics},
+}
+ONE_SEGMENT_AT_A_TIME = ("emd", "PyEMD", "TSFEL")
+
+
+def run(bench: Bench) -> None:
+    for extractor, rivals in RIVALS.items():
+        _sizes(bench, extractor, rivals)
+        _scaling(bench, extractor)
+    if DATA.exists():
+        _sifting(bench)
+        _papers_features(bench)
+
+
+@functools.cache
+def _vibration(length: int) -> np.ndarray:
+    """Simulated: noise, a shaft tone, and a resonance that rings at the outer-race rate."""
+    time = np.arange(length) / FS
+    since_impact = time % (1 / BEARING.fault_frequencies(RPM)["outer_race"])
+    ringing = 4 * np.exp(-800 * since_impact) * np.sin(2 * np.pi * 3300 * since_impact)
+    shaft = np.sin(2 * np.pi * RPM / 60 * time)
+    return ringing + shaft + np.random.default_rng(0).standard_normal(length)
+
+
+def _cwru(number: int) -> np.ndarray:
+    return loadmat(DATA / f"cwru/{number}.mat")[f"X{number:03}_DE_time"].ravel()
+
+
+def _cut(samples: np.ndarray, length: int) -> np.ndarray:
+    return samples[: len(samples) // length * length].reshape(-1, length)
+
+
+def _extracting(extractor: FeatureExtractor, rows: np.ndarray) -> Job:
+    return lambda: extractor.extract(Segments(rows, FS, RPM, BEARING))
+
+
+def _monitoring(extractor: FeatureExtractor, samples: np.ndarray, length: int) -> Job:
+    monitor = Monitor(extractors=[extractor], classifier=EFB(), samples=length)
+    signal = Signal(samples, fs=FS, rpm=RPM, bearing=BEARING)
+    return lambda: monitor.features(signal)
+
+
+def _each(steps: Sequence[Script], recordings: Sequence[np.ndarray], fs: float = FS) -> Job:
+    return lambda: [step(row, fs) for rows in recordings for row in rows for step in steps]
+
+
+def _rival_jobs(rivals: Mapping[str, Script], rows: np.ndarray) -> dict[str, Job]:
+    jobs = {}
+    for name, script in rivals.items():
+        if name == "PyEMD" and rows.size > 1000:
+            continue  # It is the slower of the two on 1,000 samples, and falls further behind.
+        jobs[name] = _each([script], [rows])
+        if name not in ONE_SEGMENT_AT_A_TIME and len(rows) > 1:
+            jobs[f"{name} batched"] = functools.partial(script, rows, FS)
+    return jobs
+
+
+def _sizes(bench: Bench, extractor: FeatureExtractor, rivals: Mapping[str, Script]) -> None:
+    kind = type(extractor).__name__
+    for size in (1000, 100_000, 10_000_000):
+        samples, length = _vibration(size), min(size, SEGMENT)
+        whole = samples[np.newaxis]
+        bench.race(
+            f"{kind}, {size:,} samples as one segment, extract",
+            _extracting(extractor, whole),
+            _rival_jobs(rivals, whole),
+        )
+        bench.race(
+            f"{kind}, {size:,} samples in segments of {length:,}, Monitor.features",
+            _monitoring(extractor, samples, length),
+            _rival_jobs(rivals, _cut(samples, length)),
+        )
+
+
+def _scaling(bench: Bench, extractor: FeatureExtractor) -> None:
+    kind = type(extractor).__name__
+    small, large = _vibration(1_000_000), _vibration(10_000_000)
+    bench.overhead(
+        f"{kind}, segments of a prime length",
+        _extracting(extractor, _cut(small, 49_999)),
+        {"50,000 samples": _extracting(extractor, _cut(small, 50_000))},
+    )
+    bench.growth(
+        f"{kind}, growth from 1 to 10 million samples, Monitor.features",
+        _monitoring(extractor, small, SEGMENT),
+        _monitoring(extractor, large, SEGMENT),
+    )
+    bench.growth(
+        f"{kind}, growth from 1 to 10 million samples as one segment",
+        _extracting(extractor, small),
+        _extracting(extractor, large),
+    )
+
+
+def _sifting(bench: Bench) -> None:
+    for number in (105, 109):
+        _sift_against_pyemd(bench, f"emd, 8 IMFs x 10 sifts, CWRU {number}", _cwru(number)[:32_000])
+
+
+def _sift_against_pyemd(bench: Bench, name: str, samples: np.ndarray) -> None:
+    ours = functools.partial(emd, samples, max_imfs=8, sifts=10)
+    theirs = functools.partial(PyEMD.EMD(FIXE=10).emd, samples, max_imf=8)
+    bench.race(name, ours, {"PyEMD": theirs}, target=15)
+    if bench.wants(name):
+        lowest = np.corrcoef(ours()[:3], theirs()[:3]).diagonal(3).min()
+        bench.figure(f"{name}: correlation of the first three", lowest, at_least=0.99)
+
+
+def _papers_features(bench: Bench) -> None:
+    signals = [Signal(_cwru(n), fs=48_000, rpm=RPM, bearing=BEARING) for n in (97, 109, 122, 135)]
+    efb = Monitor(extractors=[Kurtosis(), SES(), HHT()], classifier=EFB(), revolutions=20)
+    recordings = [_cut(signal.samples, round(20 * 60 / RPM * 48_000)) for signal in signals]
+    for rival, hht, target in (
+        ("PyEMD", scripts.pyemd_hht, 50),
+        ("emd", scripts.emd_package_hht, 10),
+    ):
+        bench.race(
+            f"Kurtosis + SES + HHT, CWRU 97, 109, 122 and 135, against scipy and {rival}",
+            lambda: [efb.features(signal) for signal in signals],
+            {rival: _each([scripts.kurtosis, scripts.ses, hht], recordings, 48_000)},
+            target=target,
+        )
+    signal = Signal(_cwru(105), fs=FS)
+    extractors = [WPD(measures="band_entropy"), TimeFrequencyStats()]
+    fe_fbls = Monitor(extractors=extractors, classifier=EFB(), samples=2048)
+    bench.race(
+        "The 28 features, CWRU 105 in segments of 2,048",
+        lambda: fe_fbls.features(signal),
+        {"script": _each([scripts.wpd, scripts.statistics], [_cut(signal.samples, 2048)])},
+        target=15,
+    )
