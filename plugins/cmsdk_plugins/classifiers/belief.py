@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import copy
 import functools
-import math
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
@@ -14,15 +13,13 @@ import cmsdk
 from cmsdk_plugins.classifiers import rule_views
 from cmsdk_plugins.classifiers.chunks import Method
 from cmsdk_plugins.classifiers.online import OnlineClassifier
-from cmsdk_plugins.classifiers.rule_base import RuleBase, distances, in_blocks, one_hot, shrink
+from cmsdk_plugins.classifiers.rule_base import RuleBase, distances, in_blocks, one_hot
+from cmsdk_plugins.classifiers.shrinking import shrink
 from cmsdk_plugins.classifiers.weights import Moments, correlation_weights
 
 if TYPE_CHECKING:
     import pandas as pd
     from matplotlib.figure import Figure
-
-# A full rule base shrinks to this share of its limit, so that it need not shrink at every row.
-SHRUNK_SHARE = 0.75
 
 
 class BeliefClassifier(OnlineClassifier):
@@ -138,8 +135,7 @@ class BeliefClassifier(OnlineClassifier):
         self.width_ = float(np.sqrt((1 - share) * self.settled_width_**2 + share * radius**2))
         settled = RuleBase(self.settled_centres_, self.settled_counts_)
         rules = self.method.merge(settled, new, self._metric, self.width_)
-        if len(rules.centres) > self.max_rules:
-            rules = shrink(rules, self._metric, math.ceil(SHRUNK_SHARE * self.max_rules))
+        rules = shrink(rules, self._metric, self.max_rules)
         self.centres_, self.counts_ = rules
         if len(chunk.centres) >= self.chunk_size:
             self.settled_centres_, self.settled_counts_ = rules

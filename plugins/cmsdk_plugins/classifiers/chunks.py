@@ -27,7 +27,7 @@ class Method:
     def prototypes(
         self, chunk: RuleBase, metric: np.ndarray, granularity: int
     ) -> tuple[RuleBase, float]:
-        """Eq. 3 to 11: the prototypes of a chunk of rows, and the radius of their neighbourhoods."""
+        """Eq. 3 to 11: a chunk's prototypes, and the radius of their neighbourhoods."""
         gaps = distances(chunk.centres, chunk.centres, metric)
         if self.efb_prototypes:
             radius = granular_mean(gaps, granularity)

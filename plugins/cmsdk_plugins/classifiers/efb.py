@@ -1,21 +1,22 @@
 """The evolving fuzzy belief classifier."""
 
-import math
 from typing import Literal
 
 import numpy as np
 
 import cmsdk
 from cmsdk.dsp import kernel
-from cmsdk_plugins.classifiers.belief import SHRUNK_SHARE, BeliefClassifier
+from cmsdk_plugins.classifiers.belief import BeliefClassifier
 from cmsdk_plugins.classifiers.chunks import Method
-from cmsdk_plugins.classifiers.rule_base import RuleBase, distances, one_hot, shrink
+from cmsdk_plugins.classifiers.rule_base import RuleBase, distances, one_hot
+from cmsdk_plugins.classifiers.shrinking import shrink
 from cmsdk_plugins.classifiers.weights import relevance_weights
 
 _VARIANTS = ("adaptive", "paper")
 # How many of the nearest rules fire for a row.
 _FIRING_RULES = 48
-_POWER = 3
+# How sharply a class's score falls as the blend of its firing rules moves away from the row.
+_BLEND_POWER = 3
 
 
 class EFB(BeliefClassifier):
@@ -27,8 +28,8 @@ class EFB(BeliefClassifier):
     Args:
         variant: "adaptive" needs no scaling, and copes with many useless features. "paper" is
             eq. 1 to 17 with the least repair that they need; scale its features to [0, 1].
-        granularity: Each step up allows more and finer rules. "adaptive" keeps up to
-            2 ** (granularity - 2) times the square root of the number of rows seen.
+        granularity: Each step up allows more and finer rules. "adaptive" starts to merge them at
+            2 ** (granularity + 2) rows, and at 6 keeps about one rule for two rows.
         max_rules: The rule base never outgrows this, except to keep one rule for each class.
         chunk_size: How many rows "paper" finds prototypes among at a time.
     """
@@ -40,7 +41,7 @@ class EFB(BeliefClassifier):
         *,
         variant: Literal["adaptive", "paper"] = "adaptive",
         granularity: int = 6,
-        max_rules: int = 4096,
+        max_rules: int = 8192,
         chunk_size: int = 30,
     ) -> None:
         self.variant = variant
@@ -66,18 +67,15 @@ class EFB(BeliefClassifier):
             moments = self._count(rows[part], labels[part])
             self.feature_weights_, self.feature_scales_ = relevance_weights(moments)
             rules = rules.extended(RuleBase(rows[part], one_hot(labels[part], len(self.classes_))))
-            if len(rules.centres) > limit:
-                rules = shrink(rules, self._metric, math.ceil(SHRUNK_SHARE * limit))
+            rules = shrink(rules, self._metric, limit)
             start = part.stop
         self.centres_, self.counts_ = rules
 
     def _rule_limit(self, rules: RuleBase) -> int:
-        """The size at which the base is full, if each further row becomes a rule."""
-        factor = 2.0 ** (min(self.granularity, 32) - 2)
-        absorbed = self.class_sizes_.sum() - len(rules.centres)
-        # Solves size = factor * sqrt(absorbed + size).
-        size = factor * (factor + math.sqrt(factor**2 + 4 * absorbed)) / 2
-        return max(1, min(self.max_rules, int(size)))
+        """The size at which the base is full. It changes only when rules merge."""
+        merged_rows = self.class_sizes_.sum() - len(rules.centres)
+        size = 2.0 ** (min(self.granularity, 32) - 6) * (256 + merged_rows)
+        return min(self.max_rules, int(size))
 
     def _vote(self, rows: np.ndarray, rules: RuleBase) -> tuple[np.ndarray, np.ndarray]:
         if self.variant == "paper":
@@ -91,7 +89,9 @@ class EFB(BeliefClassifier):
         columns, owners = np.ascontiguousarray(rules.centres.T), rules.counts.argmax(axis=1)
         _blend_gaps(rows, columns, metric, owners, votes, support, radii, blend_gaps)
         scores = votes @ (rules.counts / support[:, None])
-        return votes, scores * (radii[:, None] / (blend_gaps + 1e-9 * radii[:, None])) ** _POWER
+        return votes, scores * (
+            radii[:, None] / (blend_gaps + 1e-9 * radii[:, None])
+        ) ** _BLEND_POWER
 
 
 # What a rule at the edge of the firing radius votes. Beyond it the vote fades, and only ranks the

@@ -1,4 +1,4 @@
-"""Prototype rules: the distance to them, and keeping their number bounded."""
+"""Prototype rules, and the distance to them."""
 
 from collections.abc import Callable
 from typing import NamedTuple
@@ -78,76 +78,3 @@ def in_blocks(work: Callable[[slice], np.ndarray], rows: int, centres: np.ndarra
 
     shares = map_blocks(run, rows, min_block=_THREAD_WORK // centres.size)
     return np.concatenate([block for share in shares for block in share])
-
-
-def shrink(rules: RuleBase, metric: np.ndarray, size: int) -> RuleBase:
-    """Merge the pairs of rules whose loss is least felt, until `size` are left.
-
-    Only rules of one class merge, so no class is ever lost, even if that leaves more rules.
-    """
-    while (excess := len(rules.centres) - size) > 0:
-        partners, costs = _cheapest_partners(rules, metric)
-        # Merging all pairs in one round would force the costly ones too.
-        order = np.argsort(costs, kind="stable")[: min(3 * excess, np.isfinite(costs).sum())]
-        if not len(order):
-            break
-        columns, counts = rules.centres.T.copy(), rules.counts.copy()
-        _merge_pairs(columns, counts, order, partners, excess)
-        rules = RuleBase(columns.T, counts).subset(counts.any(axis=1))
-    return rules
-
-
-def _cheapest_partners(rules: RuleBase, metric: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """For each rule, the rule of its class that it is cheapest to merge with, and the cost."""
-    owners = rules.counts.argmax(axis=1)
-    partners, costs = np.empty(len(owners), np.int64), np.empty(len(owners))
-    for owner in np.unique(owners):
-        members = np.flatnonzero(owners == owner)
-        best = _partners_within(rules.subset(members), metric)
-        partners[members], costs[members] = members[best[:, 0].astype(np.int64)], best[:, 1]
-    return partners, costs
-
-
-def _partners_within(rules: RuleBase, metric: np.ndarray) -> np.ndarray:
-    centres, lightness = np.asfortranarray(rules.centres), 1 / rules.counts.sum(axis=1)
-
-    def search(block: slice) -> np.ndarray:
-        costs = distances(centres[block], centres, metric)
-        _to_merge_costs(costs, lightness, block.start)
-        best = costs.argmin(axis=1)
-        return np.column_stack([best, costs[np.arange(len(best)), best]])
-
-    return in_blocks(search, len(centres), centres)
-
-
-@kernel
-def _to_merge_costs(gaps: np.ndarray, lightness: np.ndarray, first: int) -> None:
-    """Ward's cost: how far a merge would move the rows that the two rules stand for."""
-    for row in range(len(gaps)):
-        own = lightness[first + row]
-        for other in range(len(lightness)):
-            gaps[row, other] *= gaps[row, other] / (own + lightness[other])
-        gaps[row, first + row] = np.inf
-
-
-@kernel
-def _merge_pairs(
-    columns: np.ndarray, counts: np.ndarray, order: np.ndarray, partners: np.ndarray, wanted: int
-) -> None:
-    """Eq. 14 and 15, on disjoint pairs. An absorbed rule is left with no counts."""
-    merged = np.zeros(len(partners), np.bool_)
-    for rule in order:
-        kept, absorbed = min(rule, partners[rule]), max(rule, partners[rule])
-        if wanted == 0 or merged[kept] or merged[absorbed]:
-            continue
-        merged[kept] = merged[absorbed] = True
-        wanted -= 1
-        moved = total = 0.0
-        for label in range(counts.shape[1]):
-            moved += counts[absorbed, label]
-            counts[kept, label] += counts[absorbed, label]
-            counts[absorbed, label] = 0
-            total += counts[kept, label]
-        for feature in range(len(columns)):
-            gap = columns[feature, absorbed] - columns[feature, kept]
-            columns[feature, kept] += gap * moved / total

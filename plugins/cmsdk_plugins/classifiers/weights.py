@@ -11,6 +11,8 @@ from cmsdk.dsp import kernel
 _EVEN_SHARE = 0.3
 # Features this many standard errors from irrelevance are all equally sure to matter.
 _CERTAIN = 12.0
+# With heavy tails, the spreads of classes differ by chance this much more than their means do.
+_TAILS = 10.0
 
 
 class Moments(NamedTuple):
@@ -58,7 +60,7 @@ def correlation_weights(moments: Moments) -> np.ndarray:
 
 
 def relevance_weights(moments: Moments) -> tuple[np.ndarray, np.ndarray]:
-    """Weights that sum to 1, from the correlation that chance does not explain, and scales.
+    """Weights that sum to 1, from the class differences that chance does not explain, and scales.
 
     Among hundreds of features and tens of rows, chance correlations add up to far more than the
     real ones. So the level that two useless features would reach by chance is taken off each.
@@ -67,14 +69,17 @@ def relevance_weights(moments: Moments) -> tuple[np.ndarray, np.ndarray]:
     rows, classes, varying = sizes.sum(), len(sizes), variance > 0
     if not varying.any():
         return np.full(len(variance), 1 / len(variance)), np.ones(len(variance))
-    explained = sizes @ offsets**2 / rows / np.where(varying, variance, np.inf)
+    total = rows * np.where(varying, variance, np.inf)
+    by_means = sizes @ offsets**2 / total
     weights = varying / varying.sum()
     if 1 < classes < rows:
-        chance = betaincinv(
-            (classes - 1) / 2, (rows - classes) / 2, max(0.5, 1 - 2 / varying.sum())
-        )
-        relevance = np.sqrt(np.clip(explained - chance, 0, _CERTAIN**2 / rows))
+        spreads = np.sqrt(moments.scatter[moments.sizes > 0] / sizes[:, None])
+        by_spreads = sizes @ (spreads - sizes @ spreads / rows) ** 2 / total
+        quantile = max(0.5, 1 - 2 / varying.sum())
+        chance = betaincinv((classes - 1) / 2, (rows - classes) / 2, quantile)
+        excess = np.maximum(by_means - chance, 0) + np.maximum(by_spreads - _TAILS * chance, 0)
+        relevance = np.sqrt(np.minimum(excess, _CERTAIN**2 / rows))
         if relevance.any():
             weights = _EVEN_SHARE * weights + (1 - _EVEN_SHARE) * relevance / relevance.sum()
     # The spread within a class, kept above zero for a feature that separates the classes fully.
-    return weights, np.where(varying, np.sqrt(variance * (1 - 0.95 * explained)), 1)
+    return weights, np.where(varying, np.sqrt(variance * (1 - 0.95 * by_means)), 1)
