@@ -1,5 +1,6 @@
 from .atomic import atomic_write as atomic_write
 from .bearing import Bearing as Bearing
+from .capture_file import write_capture as write_capture
 from .diagnosis import Diagnoses as Diagnoses
 from .diagnosis import Diagnosis as Diagnosis
 from .errors import CmsdkError as CmsdkError
@@ -21,6 +22,7 @@ from .features import Features as Features
 from .features import Segments as Segments
 from .hookspecs import hookimpl as hookimpl
 from .learning.screening import Screening as Screening
+from .manifest import ManifestRow as ManifestRow
 from .manifest import read_manifest as read_manifest
 from .monitor import Monitor as Monitor
 from .monitor import diagnose as diagnose
@@ -32,8 +34,11 @@ from .plugin_types import Sensor as Sensor
 from .progress_bar import progress as progress
 from .quality import Quality as Quality
 from .quality import check_quality as check_quality
-from .reading import Reader as Reader
+from .reader import Channel as Channel
+from .reader import FileContents as FileContents
+from .reader import Reader as Reader
 from .reading import read as read
+from .reading import read_contents as read_contents
 from .registry import find_plugin as find_plugin
 from .registry import register as register
 from .registry import unregister as unregister

@@ -1,0 +1,19 @@
+"""Registers the built-in readers and the CWRU sensor by name, without importing them."""
+
+from cmsdk import hookimpl
+
+_READERS = {
+    "matlab": "matlab:MatlabReader",
+    "numpy": "numpy_files:NumpyReader",
+    "text": "text:TextReader",
+}
+
+
+@hookimpl
+def cmsdk_readers() -> dict[str, str]:
+    return {name: f"cmsdk_plugins.readers.{where}" for name, where in _READERS.items()}
+
+
+@hookimpl
+def cmsdk_sensors() -> dict[str, str]:
+    return {"cwru": "cmsdk_plugins.cwru:CWRU"}

@@ -1,0 +1,130 @@
+"""The sample rate, gaps and unevenness that a column of time stamps shows."""
+
+import itertools
+from typing import Any
+
+import attrs
+import numpy as np
+
+from cmsdk_plugins.readers.rates import LEAST_TOLERANCE, simplest_rate
+from cmsdk_plugins.readers.storage import part
+
+_BLOCK = 1 << 21
+_NEIGHBOURS = 16  # Stamps on each side that show whether a jump lasts.
+_WANDER_LIMIT = 0.005  # Of the duration: two halves whose rates differ by 2% stray this far.
+
+
+@attrs.frozen
+class _Fit:
+    """An even clock laid through stamps. `stray` is the width of the band that holds them."""
+
+    step: float
+    span: float
+    ticks: int
+    stray: float
+    rounding: float
+    gaps: list[int]
+
+
+def time_facts(stamps: Any, seconds: float, name: str) -> dict[str, Any]:
+    """Channel fields from stamps, of which 1 lasts `seconds`. Long columns go block by block."""
+    blocks = range(0, max(len(stamps) - 1, 1), _BLOCK)
+    found = {first: _fit(part(stamps, first, first + _BLOCK + 1)) for first in blocks}
+    fits = [fit for fit in found.values() if fit is not None]
+    if not fits:
+        return {"notes": (f"The stamps in {name} advance too seldom to give a rate.",)}
+    span = sum(fit.span for fit in fits)
+    step = span / sum(fit.span / fit.step for fit in fits)
+    stray = max(fit.stray + abs(fit.step / step - 1) * fit.span for fit in fits)
+    rounding = max(fit.rounding for fit in fits)
+    gaps = [first + gap for first, fit in found.items() if fit for gap in fit.gaps]
+    error = stray * (len(gaps) + 1) / span
+    averaged = min(1, max(0.05, 3 / sum(fit.ticks for fit in fits) ** 0.5))
+    fs = simplest_rate(1 / (step * seconds), min(error * averaged, 0.01))
+    notes, problems = gap_notes(gaps, name), []
+    if stray > 1.5 * rounding + 0.1 * step:
+        severe = stray - 2 * max(rounding, step) > _WANDER_LIMIT * span
+        (problems if severe else notes).append(
+            f"Time is uneven: the stamps in {name} stray by {stray / step:.3g} samples from an "
+            f"even {fs:g} Hz." + (" Resample the recording evenly." if severe else "")
+        )
+    tolerance = max(LEAST_TOLERANCE, min(2 * error, 0.1))
+    return {"fs": fs, "fs_tolerance": tolerance, "gaps": gaps, "notes": notes, "problems": problems}
+
+
+def gap_notes(gaps: list[int], name: str) -> list[str]:
+    """The remark for the jumps in a time or counter column."""
+    if not gaps:
+        return []
+    count = "a gap" if len(gaps) == 1 else f"{len(gaps):,} gaps, the first"
+    return [f"The recording has {count} before sample {gaps[0]:,}, where {name} jumps."]
+
+
+def _fit(stamps: np.ndarray) -> _Fit | None:
+    if len(stamps) < 2:
+        return None
+    rounding = _rounding(stamps)
+    times = np.subtract(stamps, stamps[0] if np.isfinite(stamps[0]) else 0, dtype=np.float64)
+    steps = np.diff(times)
+    shortest = steps.min()
+    if shortest > 0 and steps.max() < 1.4 * shortest:
+        return _line(np.arange(len(times), dtype=np.float64), times, np.array([], int), rounding)
+    # Coarse stamps repeat. Only the sample at which the stamp changes has a known time.
+    known = np.flatnonzero(np.isfinite(times))
+    changes = known[1:][np.diff(times[known]) != 0]
+    repeats = len(changes) < 0.99 * (len(known) - 1)
+    indices = changes if repeats else np.concatenate([known[:1], changes])
+    times = times[indices]
+    if np.count_nonzero(np.diff(times) > 0) < max(1, len(times) / 2):
+        return None
+    whole = _line(indices, times, np.array([], int), rounding)
+    jumps = _jumps(indices, times, repeats)
+    # Rounding alone makes long steps too, but at regular intervals and within its own size.
+    if len(jumps) == 0 or (len(jumps) > 2 and whole.step > 0 and whole.stray < 1.1 * rounding):
+        return whole
+    return _line(indices, times, jumps, rounding)
+
+
+def _rounding(stamps: np.ndarray) -> float:
+    """The last decimal place of the largest stamps, or what their number type can resolve."""
+    last = stamps[-64:][np.isfinite(stamps[-64:])]
+    if len(last) == 0:
+        return 0.0
+    floor = float(np.spacing(np.abs(last).max()))
+    last = last.astype(np.float64)
+    places = 10.0 ** np.arange(9, -13, -1)
+    multiples = last / places[:, None]
+    exact = np.abs(multiples - np.rint(multiples)).max(axis=1) * places <= 4 * floor
+    exact &= places <= max(np.ptp(last), np.abs(last).max())
+    return max(floor, float(places[exact].max(initial=0)))
+
+
+def _jumps(indices: np.ndarray, times: np.ndarray, repeats: bool) -> np.ndarray:
+    """Positions in `times` from which the stamps stay early or late."""
+    elapsed, counts = np.diff(times), np.diff(indices)
+    each = elapsed / counts
+    ordinary = (each > 0) & (each <= 1.9 * np.quantile(each[each > 0], 0.9, method="lower"))
+    step = elapsed[ordinary].sum() / counts[ordinary].sum()
+    excess = np.abs(elapsed - counts * step)
+    limit = max((1.5 if repeats else 0.5) * step, 2 * np.quantile(excess, 0.9, method="lower"))
+    suspects = np.flatnonzero((excess > limit) | (elapsed < 0)) + 1
+    totals = np.concatenate([[0], np.cumsum(times - indices * step)])
+    before = np.maximum(suspects - _NEIGHBOURS, 0)
+    after = np.minimum(suspects + _NEIGHBOURS, len(times))
+    shift = (totals[after] - totals[suspects]) / (after - suspects)
+    shift -= (totals[suspects] - totals[before]) / (suspects - before)
+    return suspects[np.abs(shift) > limit]
+
+
+def _line(indices: np.ndarray, times: np.ndarray, jumps: np.ndarray, rounding: float) -> _Fit:
+    """Least squares with one slope for all, and an offset for each stretch between jumps."""
+    positions, offsets = indices.astype(np.float64), times.copy()
+    for first, stop in itertools.pairwise([0, *jumps, len(times)]):
+        positions[first:stop] -= positions[first:stop].mean()
+        offsets[first:stop] -= offsets[first:stop].mean()
+    step = float(np.einsum("i,i", positions, offsets) / np.einsum("i,i", positions, positions))
+    positions *= step
+    offsets -= positions
+    span = step * float(indices[-1] - indices[0])
+    gaps = [int(index) for index in indices[jumps]]
+    return _Fit(step, span, len(times), float(np.ptp(offsets)), rounding, gaps)
