@@ -1,3 +1,5 @@
+from .archives.files import diagnose_files as diagnose_files
+from .archives.files import extract_features as extract_features
 from .atomic import atomic_write as atomic_write
 from .bearing import Bearing as Bearing
 from .capture_file import write_capture as write_capture
@@ -21,6 +23,7 @@ from .extras import import_extra as import_extra
 from .features import Features as Features
 from .features import Segments as Segments
 from .hookspecs import hookimpl as hookimpl
+from .inbox import Inbox as Inbox
 from .learning.screening import Screening as Screening
 from .manifest import ManifestRow as ManifestRow
 from .manifest import read_manifest as read_manifest
@@ -45,6 +48,7 @@ from .registry import unregister as unregister
 from .samples import StoredSamples as StoredSamples
 from .signal import Capture as Capture
 from .signal import Signal as Signal
+from .sink import DeliveryError as DeliveryError
 from .sink import Sink as Sink
 from .units import convert_unit as convert_unit
 from .units import unit_kind as unit_kind

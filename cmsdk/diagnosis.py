@@ -6,17 +6,20 @@ import functools
 import os
 from collections.abc import Mapping, Sequence
 from datetime import datetime
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import attrs
 
 from cmsdk.bearing import Bearing
-from cmsdk.evidence import Evidence, Offer
+from cmsdk.evidence import Evidence, Offer, Spectrum
+from cmsdk.results import describe, table_row
 from cmsdk.signal import Signal
 
 if TYPE_CHECKING:
     import pandas as pd
     from matplotlib.figure import Figure
+
+E = TypeVar("E", bound=Evidence)
 
 
 @attrs.frozen
@@ -72,11 +75,18 @@ class Diagnosis:
     @functools.cached_property
     def evidence(self) -> list[Evidence]:
         """Spectra, marked lines and fired rules; that behind the verdict comes first."""
-        items = [offer() if callable(offer) else offer for offer in self._offers]
+        return self._ranked([offer() if callable(offer) else offer for offer in self._offers])
+
+    @property
+    def envelope_spectrum(self) -> Spectrum | None:
+        """The envelope spectrum behind the verdict, if there is one."""
+        ready = [offer for offer in self._offers if isinstance(offer, Spectrum)]
+        return next(iter(self._ranked([item for item in ready if item.kind == "envelope"])), None)
+
+    def _ranked(self, items: list[E]) -> list[E]:
         order = [*(self.faults or [self.verdict]), None]
-        return sorted(
-            items, key=lambda item: order.index(item.supports) if item.supports in order else 99
-        )
+        ranks = {label: rank for rank, label in enumerate(order)}
+        return sorted(items, key=lambda item: ranks.get(item.supports, len(order)))
 
     @property
     def explanation(self) -> str:
@@ -84,9 +94,7 @@ class Diagnosis:
         return " ".join([*self.reasons, *self.notes])
 
     def __str__(self) -> str:
-        where = ", ".join(part for part in (self.source, self.channel) if part)
-        headline = f"{self.verdict} (confidence {self.confidence:.2f})"
-        return f"{where}{': ' if where else ''}{headline}\n{self.explanation}"
+        return describe(self.to_dict())
 
     def __repr__(self) -> str:
         return (
@@ -109,6 +117,7 @@ class Diagnosis:
             "faults": list(self.faults),
             "rpm": self.rpm,
             "bearing": self.bearing and str(self.bearing),
+            "unit": None if self.signal is None else self.signal.unit,
             "stopped": self.stopped,
             "scores": {str(label): float(score) for label, score in self.scores.items()},
             "indicators": dict(self.indicators),
@@ -162,13 +171,3 @@ class Diagnoses(list[Diagnosis]):
         from cmsdk.report import notebook_view
 
         return notebook_view(self)
-
-
-def table_row(record: Mapping[str, Any]) -> dict[str, Any]:
-    """Flatten `Diagnosis.to_dict` into one value a column."""
-    row = {key: value for key, value in record.items() if not isinstance(value, list | dict)}
-    row["faults"] = " ".join(map(str, record["faults"]))
-    row |= {f"score_{label}": score for label, score in record["scores"].items()}
-    return (
-        row | record["indicators"] | {"explanation": " ".join(record["reasons"] + record["notes"])}
-    )

@@ -43,8 +43,9 @@ def diagnose_windows(
     best = max(counted, key=telling)
     shown = diagnose(*spans[best])
     tally = Counter("stopped" if result.stopped else result.verdict for result in results)
+    counts = ", ".join(f"{count} {name}" for name, count in tally.most_common())
     summary = (
-        f"Of {len(results)} windows, {', '.join(f'{n} {name}' for name, n in tally.most_common())}. "
+        f"The recording was judged in {len(results)} windows: {counts}. "
         f"The one from {windows[best].start:.4g} to {windows[best].end:.4g} s is described here."
     )
     return attrs.evolve(

@@ -131,6 +131,11 @@ class Monitor:
         """Segments x features, before screening and scaling."""
         return self._pipeline(self.fs_, self.unit_).features(self._sole_point(signal), check=False)
 
+    def features_by_channel(self, capture: Capture) -> dict[str | None, Features]:
+        """The same for each channel or group of a capture."""
+        pipeline = self._pipeline(self.fs_, self.unit_)
+        return {p.name: pipeline.features(p, check=False) for p in self._points(capture)}
+
     def training_features(self, signals: Iterable[Signal | Capture]) -> list[Features]:
         """Each signal's features as `fit` would take them: at one rate, and in one unit."""
         points = [self._sole_point(signal) for signal in signals]

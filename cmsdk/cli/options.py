@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any, TypeVar
 
 import click
@@ -9,7 +10,7 @@ import click
 F = TypeVar("F", bound=Callable[..., Any])
 
 
-def _together(*options: Callable[[F], F]) -> Callable[[F], F]:
+def together(*options: Callable[[F], F]) -> Callable[[F], F]:
     def decorate(command: F) -> F:
         for option in reversed(options):
             command = option(command)
@@ -26,7 +27,7 @@ bearing = click.option(
     "or elements=,element_diameter=,pitch_diameter=.",
 )
 unit = click.option("--unit", help="Unit of the samples, such as g, m/s2, mm/s or V.")
-recording = _together(fs, rpm, bearing, unit)
+recording = together(fs, rpm, bearing, unit)
 """The keywords of `cmsdk.read`: fs, rpm, bearing and unit."""
 
 tach = click.option("--tach", help="The channel with one pulse a revolution.")
@@ -41,3 +42,11 @@ def given(**options: Any) -> dict[str, Any]:
 
 def echo_json(record: dict[str, Any]) -> None:
     click.echo(json.dumps(record, allow_nan=False))
+
+
+def refuse_overwriting(output: str | Path | None, *inputs: str | Path | None) -> None:
+    """Stop before a result is written over a file that the command reads."""
+    if output and Path(output).exists():
+        for given_path in filter(None, inputs):
+            if Path(given_path).exists() and Path(output).samefile(given_path):
+                raise click.UsageError(f"{output} is also an input. Choose another output name.")

@@ -28,7 +28,7 @@ def efb() -> dict[str, Any]:
 def fe_fbls() -> dict[str, Any]:
     """The FE-FBLS paper: 28 screened features of 1,024 samples, into fuzzy broad learning."""
     return {
-        "extractors": [builtin.WPD(), builtin.TimeFrequencyStats()],
+        "extractors": [builtin.WPD(measures="band_entropy"), builtin.TimeFrequencyStats()],
         "screening": cmsdk.Screening(),
         "classifier": builtin.FBLS(),
         "samples": 1024,

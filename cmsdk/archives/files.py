@@ -1,0 +1,128 @@
+"""Diagnosing many files, or extracting their features, into one table."""
+
+from __future__ import annotations
+
+import contextlib
+import logging
+import os
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from cmsdk.archives import workers
+from cmsdk.archives.jobs import Job, Outcome, file_names
+from cmsdk.archives.journal import Journal, journal_path
+from cmsdk.errors import SettingError
+from cmsdk.monitor import Monitor
+from cmsdk.progress_bar import progress
+from cmsdk.results import table_row
+from cmsdk.table_export import table_format, write_table
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+PathLike = str | os.PathLike[str]
+
+_MOST_IN_A_REPORT = 200
+
+
+def diagnose_files(
+    paths: PathLike | Iterable[PathLike],
+    monitor: Monitor | None = None,
+    *,
+    output: PathLike | None = None,
+    jobs: int | None = None,
+    scheduler: str | None = None,
+    **reading: Any,
+) -> pd.DataFrame:
+    """A table with a row for each channel of each file. A file that fails gets an `error` row.
+
+    Args:
+        paths: Files, and folders of them.
+        monitor: The `physics` preset by default.
+        output: A .csv or .parquet file for the table. With it, an interrupted call resumes.
+        jobs: The most processes to use; one a core by default.
+        scheduler: A Dask scheduler's address, to work on its cluster instead.
+        **reading: Keywords for `cmsdk.read`, such as `fs`, `rpm` and `bearing`.
+    """
+    job = Job(monitor or Monitor.preset("physics"), "records", reading)
+    return as_table(work_through(paths, job, output=output, jobs=jobs, scheduler=scheduler))
+
+
+def extract_features(
+    paths: PathLike | Iterable[PathLike],
+    monitor: Monitor,
+    *,
+    output: PathLike | None = None,
+    jobs: int | None = None,
+    scheduler: str | None = None,
+    **reading: Any,
+) -> pd.DataFrame:
+    """A table of features with a row for each segment. Arguments as for `diagnose_files`."""
+    job = Job(monitor, "features", reading)
+    return as_table(work_through(paths, job, output=output, jobs=jobs, scheduler=scheduler))
+
+
+def work_through(
+    paths: PathLike | Iterable[PathLike],
+    job: Job,
+    *,
+    output: PathLike | None,
+    jobs: int | None,
+    scheduler: str | None,
+) -> Iterator[Outcome]:
+    """Each file's outcome, in order. The table is written when the last has been taken."""
+    names = file_names(paths, besides=[Path(output), journal_path(output)] if output else [])
+    if job.product == "diagnoses" and len(names) > _MOST_IN_A_REPORT:
+        raise SettingError(
+            f"A report holds up to {_MOST_IN_A_REPORT} files, not {len(names)}. Write a table with "
+            "--output, and report on the files that stand out."
+        )
+
+    def run(todo: Sequence[str]) -> Iterator[Outcome]:
+        if scheduler and todo:
+            return workers.on_cluster(job, todo, scheduler)
+        return workers.on_this_machine(job, todo, jobs)
+
+    if output is None:
+        yield from progress(run(names), "Files", total=len(names))
+        return
+    table_format(output)
+    if Path(output).resolve() in {Path(name).resolve() for name in names}:
+        raise SettingError(
+            f"{output} is one of the input files. Choose another name for the table."
+        )
+    outcomes = []
+    with Journal(output, job) as journal:
+        for outcome in progress(_resumed(names, job, journal, run), "Files", total=len(names)):
+            outcomes.append(outcome)
+            yield outcome
+        write_table(as_table(outcomes), output)
+    journal.path.unlink(missing_ok=True)
+
+
+def as_table(outcomes: Iterable[Outcome]) -> pd.DataFrame:
+    import pandas as pd
+
+    table = pd.DataFrame([table_row(record) for one in outcomes for record in one.records])
+    return table.reindex(columns=[*(name for name in table if name != "error"), "error"])
+
+
+def _resumed(
+    names: Sequence[str],
+    job: Job,
+    journal: Journal,
+    run: Callable[[Sequence[str]], Iterator[Outcome]],
+) -> Iterator[Outcome]:
+    keys = [journal.key(name) for name in names]
+    # The journal holds no evidence, so a report starts afresh.
+    known = [None if job.product == "diagnoses" else journal.recall(key) for key in keys]
+    todo = [name for name, records in zip(names, known, strict=True) if records is None]
+    if done := len(names) - len(todo):
+        logging.getLogger("cmsdk").info("Resuming: %d of %d files are done.", done, len(names))
+    with contextlib.closing(run(todo)) as fresh:  # type: ignore[type-var]
+        for key, records in zip(keys, known, strict=True):
+            outcome = next(fresh) if records is None else Outcome(records)
+            if records is None and not outcome.error:  # A file that failed is tried again.
+                journal.note(key, outcome.records)
+            yield outcome

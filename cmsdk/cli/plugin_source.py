@@ -1,0 +1,111 @@
+"""A plugin's parameters, read from its source so that listing it imports nothing heavy."""
+
+import ast
+import functools
+import importlib.util
+from pathlib import Path
+
+from cmsdk.errors import PluginError
+
+_CORE_OR_LIBRARY = ("cmsdk", "abc", "typing", "sklearn")
+
+
+def declared_parameters(reference: str) -> list[str]:
+    """`name` or `name=default` for each parameter of "module:Name".
+
+    Raises PluginError for the faults that show without running the module.
+    """
+    module, _, name = reference.partition(":")
+    tree = _parse(module)
+    if tree is None:
+        return []
+    for node in tree.body:
+        if isinstance(node, ast.FunctionDef) and node.name == name:
+            return [] if node.decorator_list else _of_function(node, skip=0)
+        if isinstance(node, ast.ClassDef) and node.name == name:
+            return _of_class(node, module, tree)
+    if source := _imported(module, tree).get(name):
+        return declared_parameters(source)
+    bound = {node.id for node in ast.walk(tree) if isinstance(node, ast.Name)}
+    if name and not bound & {name.split(".")[0], "__getattr__"} and "." not in name:
+        raise PluginError(f"{module} defines no {name}")
+    return []
+
+
+def _of_function(function: ast.FunctionDef, *, skip: int) -> list[str]:
+    arguments = function.args
+    positional = [*arguments.posonlyargs, *arguments.args]
+    missing = [None] * (len(positional) - len(arguments.defaults))
+    pairs = zip(
+        [*positional, *arguments.kwonlyargs],
+        [*missing, *arguments.defaults, *arguments.kw_defaults],
+        strict=True,
+    )
+    return [_with_default(argument.arg, default) for argument, default in pairs][skip:]
+
+
+def _of_class(node: ast.ClassDef, module: str, tree: ast.Module) -> list[str]:
+    for item in node.body:
+        if isinstance(item, ast.FunctionDef) and item.name == "__init__":
+            return _of_function(item, skip=1)
+    parameters = []
+    for base in (base.id for base in node.bases if isinstance(base, ast.Name)):
+        source = _imported(module, tree).get(base, f"{module}:{base}")
+        if source.replace(":", ".").split(".")[0] not in _CORE_OR_LIBRARY:
+            parameters += declared_parameters(source)
+    fields = [item for item in node.body if isinstance(item, ast.AnnAssign) and node.decorator_list]
+    for field in fields:
+        name, default = ast.unparse(field.target).lstrip("_"), field.value
+        settings = {}
+        if isinstance(default, ast.Call) and ast.unparse(default.func).endswith("field"):
+            settings = {keyword.arg: keyword.value for keyword in default.keywords}
+            default = settings.get("default")
+        if "init" not in settings and "ClassVar" not in ast.unparse(field.annotation):
+            parameters.append(_with_default(name, default))
+    return list({text.split("=")[0]: text for text in parameters}.values())
+
+
+def _with_default(name: str, default: ast.expr | None) -> str:
+    return name if default is None else f"{name}={ast.unparse(default)}"
+
+
+def _imported(module: str, tree: ast.Module) -> dict[str, str]:
+    """The reference behind each name that the module imports from another."""
+    package = module if _path(module).endswith("__init__.py") else module.rpartition(".")[0]
+    return {
+        alias.asname or alias.name: importlib.util.resolve_name(
+            "." * node.level + (node.module or ""), package
+        )
+        + f":{alias.name}"
+        for node in tree.body
+        if isinstance(node, ast.ImportFrom)
+        for alias in node.names
+    }
+
+
+@functools.cache
+def _path(module: str) -> str:
+    try:
+        found = importlib.util.find_spec(module)
+    except (Exception, SystemExit) as error:  # Finding a module runs its parent packages.
+        raise PluginError(f"{type(error).__name__}: {error}") from error
+    if found is None:
+        raise PluginError(f"No module named {module!r}")
+    return found.origin or ""
+
+
+@functools.cache
+def _parse(module: str) -> ast.Module | None:
+    if not _path(module).endswith(".py"):
+        return None
+    try:
+        tree = ast.parse(Path(_path(module)).read_bytes(), _path(module))
+    except SyntaxError as error:
+        raise PluginError(f"SyntaxError: {error}") from error
+    for node in tree.body:
+        if isinstance(node, ast.Import):
+            for alias in node.names:
+                _path(alias.name.split(".")[0])
+        elif isinstance(node, ast.ImportFrom) and node.module and not node.level:
+            _path(node.module.split(".")[0])
+    return tree
