@@ -24,6 +24,7 @@ from .features import Features as Features
 from .features import Segments as Segments
 from .hookspecs import hookimpl as hookimpl
 from .inbox import Inbox as Inbox
+from .learning.familiarity import Familiarity as Familiarity
 from .learning.screening import Screening as Screening
 from .manifest import ManifestRow as ManifestRow
 from .manifest import read_manifest as read_manifest

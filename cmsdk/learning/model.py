@@ -2,105 +2,138 @@
 
 from __future__ import annotations
 
-import copy
-from collections.abc import Sequence
+import contextlib
+import functools
+from collections.abc import Iterator, Sequence
 from typing import Any, ClassVar
 
 import attrs
 import numpy as np
 
-from cmsdk.errors import DataError, PluginError, SettingError
+from cmsdk.errors import CmsdkError, DataError, PluginError, SettingError
 from cmsdk.features import Features
+from cmsdk.learning.familiarity import Familiarity
+from cmsdk.learning.labels import checked_labels
 from cmsdk.learning.scaling import Scaling
+from cmsdk.learning.screening import Screening
 from cmsdk.plugin_types import Judgement
-from cmsdk.verdicts import BAD_DATA, UNCERTAIN, is_fault
+from cmsdk.verdicts import UNCERTAIN, is_fault
 
 
 @attrs.define(kw_only=True, eq=False, slots=False)
 class Model:
-    """Screening, scaling and the classifier. Screening and scaling stay as first learned."""
+    """Screening, scaling, classifier and familiarity. The first two stay as first learned."""
 
     state_version: ClassVar[int] = 1
 
     classifier: Any
-    screening: Any = None
-    familiarity: Any = None
+    screening: Screening | None = None
+    familiarity: Familiarity | None = None
 
     @classmethod
     def untrained(cls, classifier: Any, screening: Any, familiarity: Any) -> Model:
         """A model on copies of the steps, so that a failed fit spoils nothing."""
         from sklearn.base import clone
 
-        return cls(classifier=clone(classifier, safe=False), screening=copy.deepcopy(screening))
+        return cls(
+            classifier=clone(classifier, safe=False),
+            screening=_fresh_step(screening, Screening),
+            familiarity=_fresh_step(familiarity, Familiarity),
+        )
 
     def fit(self, recordings: Sequence[Features], labels: Sequence[Any]) -> None:
-        features, targets = _rows(recordings, labels)
-        self._learn_inputs(features, targets)
-        self.classifier.fit(self._scaled(features).values, targets)
+        """Learn from each recording's features and its label, for the first time."""
+        self._learn(recordings, labels, self.classifier.fit)
 
     def partial_fit(
         self, recordings: Sequence[Features], labels: Sequence[Any], classes: Sequence[Any] | None
     ) -> None:
+        """Learn from more recordings."""
         if not hasattr(self.classifier, "partial_fit"):
             raise SettingError(
                 f"{type(self.classifier).__name__} cannot go on learning. Call fit with all the "
                 "data, or use a classifier with partial_fit, such as EFB."
             )
-        features, targets = _rows(recordings, labels)
-        if not hasattr(self, "names_"):
-            self._learn_inputs(features, targets)
         options = {} if classes is None else {"classes": np.asarray(classes)}
-        self.classifier.partial_fit(self._scaled(features).values, targets, **options)
+        self._learn(recordings, labels, functools.partial(self.classifier.partial_fit, **options))
 
     def judge(self, features: Features) -> Judgement:
-        scaled = self._scaled(features)
-        labels = np.asarray(self.classifier.classes_).tolist()
-        if hasattr(self.classifier, "predict_proba"):
-            shares = np.asarray(self.classifier.predict_proba(scaled.values))
-        else:
-            shares = self.classifier.predict(scaled.values)[:, None] == self.classifier.classes_
-        if shares.shape != (len(features), len(labels)) or not np.isfinite(shares).all():
-            raise PluginError(
-                f"The classifier {type(self.classifier).__name__} must return finite scores of "
-                f"shape {(len(features), len(labels))}, but returned shape {shares.shape} or NaN."
-            )
+        """One verdict for all segments of a recording."""
+        measured = self._screened(features)
+        scaled = Features(self.scaling_.transform(measured.values), measured.names)
+        labels, shares = self._shares(scaled.values)
         scores = shares.mean(axis=0)
         best = int(scores.argmax())
         votes = int(np.count_nonzero(shares.argmax(axis=1) == best))
-        agreed = 2 * votes > len(features)
-        verdict = labels[best] if agreed else UNCERTAIN
+        reasons = [f"{votes} of {len(features)} segments look most like {labels[best]}."]
+        objection = self.familiarity.objection(measured) if self.familiarity else None
+        verdict = labels[best] if 2 * votes > len(features) and not objection else UNCERTAIN
         explain = getattr(self.classifier, "explain", None)
         return Judgement(
             verdict=verdict,
             faults=[verdict] if is_fault(verdict) else [],
             scores=dict(zip(labels, scores.tolist(), strict=True)),
-            confidence=float(scores[best]),
-            reasons=[f"{votes} of {len(features)} segments look most like {labels[best]}."],
-            evidence=explain(
-                scaled, self.screening.transform(features) if self.screening else features
-            )
-            if explain
-            else (),
+            confidence=0.0 if objection else float(scores[best]),
+            reasons=[objection] if objection else reasons,
+            evidence=explain(scaled, measured) if explain else (),
         )
 
-    def _learn_inputs(self, features: Features, targets: np.ndarray) -> None:
-        self.names_ = list(features.names)
-        if self.screening:
-            features = self.screening.fit(features, targets).transform(features)
-        self.scaling_ = Scaling().fit(features.values)
+    def _learn(self, recordings: Sequence[Features], labels: Sequence[Any], teach: Any) -> None:
+        first = not hasattr(self, "labels_")
+        known = checked_labels(labels, [] if first else self.labels_)
+        targets = np.repeat(labels, [len(one) for one in recordings])
+        if first:
+            self.names_ = list(recordings[0].names)
+            if self.screening:
+                self.screening.fit(Features.stack(recordings), targets)
+        recordings = [self._screened(one) for one in recordings]
+        values = Features.stack(recordings).values
+        if first:
+            self.scaling_ = Scaling().fit(values)
+        with self._blaming_classifier("learn from this data"):
+            teach(self.scaling_.transform(values), targets)
+        self.labels_: list[Any] = known
+        if self.familiarity:
+            self.familiarity.learn(recordings, labels)
 
-    def _scaled(self, features: Features) -> Features:
+    def _screened(self, features: Features) -> Features:
         if features.names != self.names_:
             raise PluginError(
                 "The extractors give other features than in training: "
                 f"{sorted(set(features.names) ^ set(self.names_))[:5]} differ. Train again."
             )
-        features = self.screening.transform(features) if self.screening else features
-        return Features(self.scaling_.transform(features.values), features.names)
+        return self.screening.transform(features) if self.screening else features
+
+    def _shares(self, rows: np.ndarray) -> tuple[list[Any], np.ndarray]:
+        """The labels, and each row's probability for each of them."""
+        labels = np.asarray(getattr(self.classifier, "classes_", self.labels_))
+        with self._blaming_classifier("judge this recording"):
+            if hasattr(self.classifier, "predict_proba"):
+                shares = np.asarray(self.classifier.predict_proba(rows), dtype=float)
+            else:
+                shares = 1.0 * (np.reshape(self.classifier.predict(rows), (-1, 1)) == labels)
+        if shares.shape != (len(rows), len(labels)) or not np.isfinite(shares).all():
+            raise PluginError(
+                f"The classifier {type(self.classifier).__name__} must return finite scores of "
+                f"shape {(len(rows), len(labels))}, but returned shape {shares.shape} or NaN."
+            )
+        return labels.tolist(), shares
+
+    @contextlib.contextmanager
+    def _blaming_classifier(self, task: str) -> Iterator[None]:
+        try:
+            yield
+        except CmsdkError:
+            raise
+        except ValueError as error:
+            raise DataError(f"{type(self.classifier).__name__} cannot {task}: {error}") from error
 
 
-def _rows(recordings: Sequence[Features], labels: Sequence[Any]) -> tuple[Features, np.ndarray]:
-    if reserved := {UNCERTAIN, BAD_DATA} & set(labels):
-        raise DataError(f"{reserved.pop()!r} is a verdict of the monitor's own. Rename the label.")
-    counts = [len(features) for features in recordings]
-    return Features.stack(recordings), np.repeat(np.asarray(labels), counts)
+def _fresh_step(given: Any, kind: type) -> Any:
+    """An untrained step with the given one's settings. True stands for the default settings."""
+    if given is None or isinstance(given, bool):
+        return kind() if given else None
+    if not isinstance(given, kind):
+        name = kind.__name__
+        raise SettingError(f"{name.lower()} must be True, False or a {name}(), not {given!r}.")
+    return attrs.evolve(given)
