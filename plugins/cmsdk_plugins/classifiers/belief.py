@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import copy
 import functools
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -12,7 +12,7 @@ import numpy as np
 import cmsdk
 from cmsdk_plugins.classifiers import rule_views
 from cmsdk_plugins.classifiers.chunks import Method
-from cmsdk_plugins.classifiers.online import OnlineClassifier
+from cmsdk_plugins.classifiers.online import OnlineClassifier, Spread
 from cmsdk_plugins.classifiers.rule_base import RuleBase, distances, in_blocks, one_hot
 from cmsdk_plugins.classifiers.shrinking import shrink
 from cmsdk_plugins.classifiers.weights import Moments, correlation_weights
@@ -20,6 +20,9 @@ from cmsdk_plugins.classifiers.weights import Moments, correlation_weights
 if TYPE_CHECKING:
     import pandas as pd
     from matplotlib.figure import Figure
+
+# From rows to each rule's vote for each row, and each class's score (eq. 16).
+Voter = Callable[[np.ndarray], tuple[np.ndarray, np.ndarray]]
 
 
 class BeliefClassifier(OnlineClassifier):
@@ -103,11 +106,11 @@ class BeliefClassifier(OnlineClassifier):
         self.counts_ = self.settled_counts_ = self.pending_counts_ = np.zeros((0, 0))
         self.width_ = self.settled_width_ = 0.0
 
-    def _insert_classes(self, positions: np.ndarray) -> None:
+    def _add_classes(self, spread: Spread) -> None:
         for name in ("class_sizes_", "class_means_", "class_scatter_"):
-            setattr(self, name, np.insert(getattr(self, name), positions, 0, axis=0))
+            setattr(self, name, spread(getattr(self, name).T).T.copy())
         for name in ("counts_", "settled_counts_", "pending_counts_"):
-            setattr(self, name, np.insert(getattr(self, name), positions, 0, axis=1))
+            setattr(self, name, spread(getattr(self, name)))
 
     def _count(self, rows: np.ndarray, labels: np.ndarray) -> Moments:
         moments = Moments(self.class_sizes_, self.class_means_, self.class_scatter_)
@@ -144,22 +147,26 @@ class BeliefClassifier(OnlineClassifier):
         self.pending_rows_, self.pending_counts_ = chunk
 
     def _scores(self, rows: np.ndarray) -> np.ndarray:
-        rules = RuleBase(np.asfortranarray(self.centres_), np.array(self.counts_, order="C"))
-        return in_blocks(lambda block: self._vote(rows[block], rules)[1], len(rows), rules.centres)
+        vote = self._voter()
+        return in_blocks(lambda block: vote(rows[block])[1], len(rows), self.centres_)
 
-    def _vote(self, rows: np.ndarray, rules: RuleBase) -> tuple[np.ndarray, np.ndarray]:
-        """Each rule's vote for each row, and each class's score (eq. 16)."""
-        votes = self.method.firing(distances(rows, rules.centres, self._metric), self.width_)
-        return votes, votes @ (rules.counts / rules.counts.sum(axis=1, keepdims=True))
+    def _voter(self) -> Voter:
+        centres, metric = np.asfortranarray(self.centres_), self._metric
+        beliefs = RuleBase(centres, self.counts_).beliefs
+
+        def vote(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+            votes = self.method.firing(distances(rows, centres, metric), self.width_)
+            return votes, votes @ beliefs
+
+        return vote
 
     def _mean_votes(self, rows: np.ndarray) -> np.ndarray:
         """Each rule's share of the predicted probabilities, averaged over the rows."""
-        rules = RuleBase(np.asfortranarray(self.centres_), np.array(self.counts_, order="C"))
-        beliefs = rules.counts / rules.counts.sum(axis=1, keepdims=True)
+        vote, beliefs = self._voter(), RuleBase(self.centres_, self.counts_).beliefs
 
         def shares(block: slice) -> np.ndarray:
-            votes, scores = self._vote(rows[block], rules)
+            votes, scores = vote(rows[block])
             worth = scores / scores.sum(axis=1, keepdims=True) / np.maximum(votes @ beliefs, 1e-300)
             return (votes * (worth @ beliefs.T)).sum(axis=0, keepdims=True)
 
-        return in_blocks(shares, len(rows), rules.centres).sum(axis=0) / len(rows)
+        return in_blocks(shares, len(rows), self.centres_).sum(axis=0) / len(rows)

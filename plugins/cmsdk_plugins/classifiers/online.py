@@ -1,8 +1,9 @@
 """The scikit-learn contract of a classifier that goes on learning, new classes included."""
 
 import contextlib
+import functools
 import numbers
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any, Self
 
 import numpy as np
@@ -16,6 +17,9 @@ import cmsdk
 
 # Sums of squares of larger values overflow.
 _LARGEST_VALUE = 1e100
+
+# Widens an array's last axis from the old classes to all, with zeros for the new ones.
+Spread = Callable[[np.ndarray], np.ndarray]
 
 
 class NotFittedError(cmsdk.NotFittedError, exceptions.NotFittedError):
@@ -54,8 +58,8 @@ class OnlineClassifier(ClassifierMixin, BaseEstimator, cmsdk.Classifier):
         """Set the state of a model that knows no row and no class."""
         raise NotImplementedError
 
-    def _insert_classes(self, positions: np.ndarray) -> None:
-        """Make room for new classes before these class numbers, as `numpy.insert` does."""
+    def _add_classes(self, spread: Spread) -> None:
+        """Pass each array that has an entry for each class through `spread`."""
         raise NotImplementedError
 
     def _learn(self, rows: np.ndarray, labels: np.ndarray) -> None:
@@ -92,8 +96,7 @@ class OnlineClassifier(ClassifierMixin, BaseEstimator, cmsdk.Classifier):
             self._reset()
         self.classes_ = every
         if len(every) > len(known):
-            old = np.searchsorted(every, known)
-            self._insert_classes(np.searchsorted(old, np.delete(np.arange(len(every)), old)))
+            self._add_classes(functools.partial(_spread, np.searchsorted(every, known), len(every)))
         self._learn(rows, np.searchsorted(every, y))
         return self
 
@@ -154,3 +157,9 @@ def _all_labels(known: np.ndarray, y: np.ndarray, classes: Any) -> np.ndarray:
     if classes is None and known.dtype.kind == y.dtype.kind != "O":
         return np.union1d(known, y)
     return unique_labels(*(part for part in (known, y, classes) if part is not None and len(part)))
+
+
+def _spread(old_places: np.ndarray, classes: int, array: np.ndarray) -> np.ndarray:
+    wider = np.zeros((*array.shape[:-1], classes))
+    wider[..., old_places] = array
+    return wider

@@ -22,6 +22,16 @@ class RuleBase(NamedTuple):
     centres: np.ndarray
     counts: np.ndarray
 
+    @property
+    def support(self) -> np.ndarray:
+        """Eq. 11: how many rows each rule stands for."""
+        return self.counts @ np.ones(self.counts.shape[1])
+
+    @property
+    def beliefs(self) -> np.ndarray:
+        """Eq. 10: each class's share of each rule's rows."""
+        return self.counts / self.support[:, None]
+
     def extended(self, more: "RuleBase") -> "RuleBase":
         """These rules followed by `more`."""
         centres = np.empty(

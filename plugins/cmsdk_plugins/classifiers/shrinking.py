@@ -39,7 +39,7 @@ def _merge(rules: RuleBase, kept: np.ndarray, absorbed: np.ndarray) -> RuleBase:
 
 def _pairs(rules: RuleBase, metric: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Each rule's partner, and the cost of merging them: infinite for all but one of each pair."""
-    owners, support = rules.counts.argmax(axis=1), rules.counts.sum(axis=1)
+    owners, support = rules.counts.argmax(axis=1), rules.support
     partners, costs = np.empty(len(owners), np.int64), np.empty(len(owners))
     for owner in np.unique(owners):
         for group in _nearby_groups(np.flatnonzero(owners == owner), rules.centres, metric):

@@ -1,0 +1,78 @@
+"""The broad learning system."""
+
+import numpy as np
+
+from cmsdk_plugins.classifiers.broad import BIAS_INPUT, BroadClassifier, unit_range
+
+_SPARSITY = 1e-3
+_ADMM_STEPS = 50
+
+
+class BLS(BroadClassifier):
+    """Broad learning system: sparse linear feature nodes, and random tanh nodes on top of them.
+
+    It scales its features itself. `partial_fit` takes more rows and new classes.
+
+    Args:
+        windows: How many groups of feature nodes there are, each from its own autoencoder.
+        window_nodes: The feature nodes of each window.
+        enhancement_nodes: Random tanh nodes on top of the feature nodes.
+        ridge: The penalty on the output weights.
+        random_state: Seeds the nodes. None gives another model at each fit.
+    """
+
+    def __init__(
+        self,
+        *,
+        windows: int = 10,
+        window_nodes: int = 50,
+        enhancement_nodes: int = 500,
+        ridge: float = 1e-3,
+        random_state: int | None = 0,
+    ) -> None:
+        self.windows = windows
+        self.window_nodes = window_nodes
+        self.enhancement_nodes = enhancement_nodes
+        self.ridge = ridge
+        self.random_state = random_state
+
+    def _check_settings(self) -> None:
+        super()._check_settings()
+        self._require_counts("windows", "window_nodes")
+
+    def _lay_out(self, scaled: np.ndarray, random: np.random.Generator) -> None:
+        inputs = np.column_stack([scaled, np.full(len(scaled), BIAS_INPUT)])
+        draws = random.uniform(-1, 1, (self.windows, inputs.shape[1], self.window_nodes))
+        mapping = np.hstack(list(sparse_decoders(inputs @ draws, inputs).mT))
+        offsets, gains = unit_range(inputs @ mapping)
+        mapping[-1] -= offsets / BIAS_INPUT
+        # Feature nodes are linear, so hundreds of them span no more directions than the inputs.
+        # Keeping an orthonormal basis of those leaves every output the same.
+        basis, triangle = np.linalg.qr((mapping * gains).T)
+        self.feature_weights_ = triangle.T
+        weights = _orthonormal(random.uniform(-1, 1, (len(basis) + 1, self.enhancement_nodes)))
+        self.enhancement_weights_ = np.vstack([basis.T @ weights[:-1], weights[-1]])
+
+    def _feature_nodes(self, scaled: np.ndarray) -> np.ndarray:
+        return scaled @ self.feature_weights_[:-1] + BIAS_INPUT * self.feature_weights_[-1]
+
+
+def sparse_decoders(codes: np.ndarray, inputs: np.ndarray) -> np.ndarray:
+    """For each window of `codes`, the sparse weights that give `inputs` back (lasso by ADMM)."""
+    low, span = codes.min(axis=2, keepdims=True), np.ptp(codes, axis=2, keepdims=True)
+    codes = 2 * (codes - low) / np.where(span > 0, span, 1) - 1
+    inverse = np.linalg.inv(codes.mT @ codes + np.eye(codes.shape[2]))
+    ridge_solution = inverse @ (codes.mT @ inputs)
+    sparse = dual = np.zeros_like(ridge_solution)
+    for _ in range(_ADMM_STEPS):
+        dense = ridge_solution + inverse @ (sparse - dual) + dual
+        dual = dense.clip(-_SPARSITY, _SPARSITY)
+        sparse = dense - dual
+    return sparse
+
+
+def _orthonormal(weights: np.ndarray) -> np.ndarray:
+    """Orthonormal columns if the matrix is tall, and rows if it is wide."""
+    if weights.shape[0] < weights.shape[1]:
+        return _orthonormal(weights.T).T
+    return np.linalg.qr(weights)[0]

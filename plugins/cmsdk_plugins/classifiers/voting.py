@@ -1,0 +1,84 @@
+"""How the adaptive EFB turns distances into class scores: eq. 5 and 16 with a moving radius."""
+
+import numpy as np
+
+from cmsdk.dsp import kernel
+from cmsdk_plugins.classifiers.rule_base import RuleBase, distances
+
+# How many of the nearest rules fire for a row.
+_FIRING_RULES = 56
+# What a rule at the edge of the firing radius votes. Beyond it the vote fades, and only ranks the
+# classes that no firing rule speaks for.
+_EDGE_VOTE = 1e-3
+# Eq. 5's epsilon, as a share of the radius.
+_TOUCHING = 1e-9
+
+
+class NearestRules:
+    """Scores rows by the rules nearest to them, each of which speaks for one class."""
+
+    def __init__(self, rules: RuleBase, metric: np.ndarray) -> None:
+        self._columns, self._metric = np.ascontiguousarray(rules.centres.T), metric
+        self._support, self._beliefs = rules.support, rules.beliefs
+        self._owners = rules.counts.argmax(axis=1).astype(np.uint64)
+
+    def __call__(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Each rule's vote for each row, and each class's score."""
+        votes = distances(rows, self._columns.T, self._metric)
+        firing = min(_FIRING_RULES, len(self._owners))
+        # Just past the last firing rule, so that it has a say too.
+        radii = np.partition(votes, firing - 1, axis=1)[:, firing - 1] * (1 + 1 / firing) + 1e-9
+        _to_votes(votes, radii, self._support)
+        scores = votes @ self._beliefs
+        rules = self._columns, self._owners, self._support
+        _divide_by_blend_gaps(rows, *rules, self._metric, votes, radii, scores)
+        return votes, scores
+
+
+@kernel
+def _to_votes(gaps: np.ndarray, radii: np.ndarray, support: np.ndarray) -> None:
+    """The inverse distance, lowered to meet zero at the radius, times the rule's support."""
+    for row in range(len(gaps)):
+        radius = radii[row]
+        for rule in range(len(support)):
+            closeness = radius / (gaps[row, rule] + _TOUCHING * radius)
+            fading = min(closeness, 1.0) ** 8
+            gaps[row, rule] = support[rule] * (max(closeness - 1, 0.0) + _EDGE_VOTE * fading)
+
+
+@kernel
+def _divide_by_blend_gaps(
+    rows: np.ndarray,
+    columns: np.ndarray,
+    owners: np.ndarray,
+    support: np.ndarray,
+    metric: np.ndarray,
+    votes: np.ndarray,
+    radii: np.ndarray,
+    scores: np.ndarray,
+) -> None:
+    """Divide a class's score by the cubed distance to the vote-weighted mean of its firing rules.
+
+    That distance is small for a class whose rules surround the row, and large for one to a side.
+    """
+    fired = np.empty(len(owners), np.uint64)
+    totals, offsets = np.empty(scores.shape[1]), np.empty((scores.shape[1], len(metric)))
+    for row in range(len(rows)):
+        count = 0
+        for rule in range(len(owners)):
+            fired[count] = rule
+            count += votes[row, rule] > _EDGE_VOTE * support[rule]
+        totals[:] = 0
+        offsets[:] = 0
+        for index in range(count):
+            chosen = fired[index]
+            owner, vote = owners[chosen], votes[row, chosen]
+            totals[owner] += vote
+            for feature in range(len(metric)):
+                offsets[owner, feature] += vote * (columns[feature, chosen] - rows[row, feature])
+        for label in range(len(totals)):
+            gap = 0.0
+            for feature in range(len(metric)):
+                gap += metric[feature] * abs(offsets[label, feature])
+            if totals[label]:
+                scores[row, label] /= (gap / totals[label] / radii[row] + _TOUCHING) ** 3
