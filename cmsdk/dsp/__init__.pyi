@@ -1,6 +1,12 @@
+from .envelope import noise_floor as noise_floor
+from .envelope import prewhiten as prewhiten
+from .envelope import squared_envelope as squared_envelope
+from .envelope import taper as taper
+from .envelope import tapered_spectrum as tapered_spectrum
 from .kernels import kernel as kernel
 from .kernels import map_blocks as map_blocks
 from .kernels import usable_cores as usable_cores
+from .kurtogram import spectral_kurtosis as spectral_kurtosis
 from .resampling import resample as resample
 from .tachometer import order_track as order_track
 from .tachometer import pulse_times as pulse_times

@@ -1,0 +1,1 @@
+"""Bearing diagnosis from physics alone, with no training data."""

@@ -1,0 +1,71 @@
+"""The lines that stand out of a spectrum, located to a fraction of a bin."""
+
+from __future__ import annotations
+
+import attrs
+import numpy as np
+import scipy.fft
+
+from cmsdk.dsp.envelope import noise_floor, power_of, taper
+from cmsdk_plugins.physics.survey import POINTS_PER_BIN, Survey
+
+# Power over the floor that noise passes about once in 3,000 bins.
+LINE_LEVEL = 8.0
+_SHAFT_ORDERS = 10
+# How steady a shaft's speed is taken to be.
+_WANDER = 4e-4
+
+
+@attrs.frozen(eq=False)
+class Lines:
+    """Frequencies and their standard errors in Hz, and power over the noise floor."""
+
+    frequencies: np.ndarray
+    errors: np.ndarray
+    levels: np.ndarray
+
+    def __getitem__(self, which: np.ndarray) -> Lines:
+        return Lines(self.frequencies[which], self.errors[which], self.levels[which])
+
+    @property
+    def weights(self) -> np.ndarray:
+        """How much each line counts. The logarithm keeps one tall line from outvoting a family."""
+        return np.log(self.levels / LINE_LEVEL)
+
+    def tallest(self, count: int) -> Lines:
+        return self[np.argsort(-self.levels)[:count]]
+
+    def misses(self, spacing: float | np.ndarray, origin: float | np.ndarray = 0.0) -> np.ndarray:
+        """Each line's distance from the nearest tooth of a comb, in standard errors."""
+        offsets = self.frequencies - origin
+        return np.abs(offsets - np.rint(offsets / spacing) * spacing) / self.errors
+
+
+def find_lines(levels: np.ndarray, step: float, tries: int = 1) -> Lines:
+    """The peaks of a spectrum that has `POINTS_PER_BIN` points a bin, `step` Hz apart.
+
+    Each point may be the highest of several `tries`, which gives noise as many chances.
+    """
+    at = np.flatnonzero(levels[1:-1] > LINE_LEVEL + np.log(tries)) + 1
+    # The first bins hold slow drift.
+    at = at[at > 2 * POINTS_PER_BIN]
+    at = at[(levels[at] > levels[at - 1]) & (levels[at] >= levels[at + 1])]
+    # A peak under the skirt of a taller one is the window's leakage, not a line.
+    offsets = np.arange(-8 * POINTS_PER_BIN, 8 * POINTS_PER_BIN + 1)
+    skirt = 1 / (1 + np.square(2 * offsets / POINTS_PER_BIN))
+    around = levels.take(at[:, None] + offsets, mode="clip")
+    at = at[levels[at] >= (around * skirt).max(axis=1)]
+    before, top, after = (np.sqrt(levels[at + side], dtype=float) for side in (-1, 0, 1))
+    frequencies = step * (at + (after - before) / (4 * top - 2 * before - 2 * after + 1e-12))
+    errors = np.hypot(step * POINTS_PER_BIN * (0.06 + 0.5 / top), _WANDER * frequencies)
+    return Lines(frequencies, errors, top**2)
+
+
+def vibration_lines(survey: Survey, shaft: float) -> Lines:
+    """The lines of the vibration itself over the first shaft orders."""
+    bins = scipy.fft.next_fast_len(int(1.06 * _SHAFT_ORDERS * shaft * survey.seconds) + 8)
+    slow = scipy.fft.ifft(survey.spectrum[:bins], bins) * taper(bins, 0.25)
+    power = power_of(scipy.fft.fft(slow, POINTS_PER_BIN * bins))
+    width = POINTS_PER_BIN * max(24, round(shaft * survey.seconds / 2))
+    floor = noise_floor(power, width) + np.float32(1e-12)
+    return find_lines(power / floor, survey.step)

@@ -1,0 +1,119 @@
+"""The spacing of single impacts.
+
+A damaged ball spins about a changing axis and strikes only in short runs. The runs are not in
+step with each other, so they leave no line in a spectrum, but within each the spacing is right.
+"""
+
+from __future__ import annotations
+
+import math
+
+import attrs
+import numpy as np
+
+from cmsdk.dsp.envelope import FADED_SHARE
+from cmsdk_plugins.physics.survey import Band, Survey
+
+_SLOTS_PER_PERIOD = 24
+# An impact rings on; nothing smaller within a third of a period counts as another.
+_DEAD_SLOTS = 8
+# A huge knock is still one impact.
+_MOST_WEIGHT = 2.0
+# Prewhitened noise has unit power. A band with far less is empty.
+_LEAST_NOISE = 0.01
+# Noise passes the impact threshold about once in this many revolutions.
+_QUIET_REVOLUTIONS = 150
+# Spacings of one, two and three periods are compared with those in between.
+_PERIODS = 3
+# Runs of a few impacts fix their rate only to this share, and a damaged ball skids.
+RATE_TOLERANCE = 0.06
+# The rates that compete, as multiples of the expected one.
+RATIOS = np.geomspace(0.6, 1.6, 99)
+
+
+@attrs.frozen(eq=False)
+class Rhythm:
+    """The impacts in the most impulsive band.
+
+    Attributes:
+        band: That band.
+        count: How many impacts it holds.
+        share: The share of the band's power that is in them, with the tallest cut down.
+        rates: The rates that were tried, in Hz.
+        scores: How well the spacings fit each rate, in standard deviations of chance.
+        regularity: At the best rate, 1 if all spacings are whole periods and 0 if they are random.
+    """
+
+    band: Band
+    count: int
+    share: float
+    rates: np.ndarray
+    scores: np.ndarray
+    regularity: float
+
+    @property
+    def rate(self) -> float:
+        return float(self.rates[self.scores.argmax()])
+
+    @property
+    def significance(self) -> float:
+        """-log10 of a bound on the chance that random impacts fit one rate as well."""
+        return max(float(self.scores.max()), 0.0) ** 2 / 2 / math.log(10)
+
+
+def find_rhythm(survey: Survey, shaft: float, expected: float) -> Rhythm:
+    """Pick out impacts and test their spacing at rates around `expected` Hz."""
+    impacts = {band: _impacts(survey, band, shaft, expected) for band in survey.envelopes}
+    band = max(impacts, key=lambda band: np.square(impacts[band][1]).sum())
+    slots, weights = impacts[band]
+    longest = int((_PERIODS + 0.5) / RATIOS[0] * _SLOTS_PER_PERIOD)
+    ahead = range(1, longest // _DEAD_SLOTS + 1)
+    gaps = np.minimum(np.concatenate([slots[n:] - slots[:-n] for n in ahead]), longest + 1)
+    pairs = np.concatenate([weights[n:] * weights[:-n] for n in ahead])
+    periods = RATIOS[:, None] * np.arange(longest + 2) / _SLOTS_PER_PERIOD
+    # Soft edges keep the slow fall of spacings within a burst from favouring any rate.
+    counted = np.clip(2 * np.minimum(periods - 0.25, _PERIODS + 0.5 - periods), 0, 1)
+    wave = np.cos(2 * np.pi * periods)
+    wave = counted * (wave - (counted * wave).sum(1, keepdims=True) / counted.sum(1, keepdims=True))
+    totals = np.bincount(gaps, pairs, longest + 2)
+    variance = np.square(counted) @ np.bincount(gaps, pairs**2, longest + 2) / 2
+    fit = wave @ totals
+    scores = fit / np.sqrt(variance + 1e-9)
+    best = scores.argmax()
+    return Rhythm(
+        band=band,
+        count=len(slots),
+        share=_share(survey.envelopes[band], _threshold(survey, band, shaft)),
+        rates=RATIOS * expected,
+        scores=scores,
+        regularity=float(fit[best] / (counted[best] @ totals + 1e-9)),
+    )
+
+
+def _impacts(
+    survey: Survey, band: Band, shaft: float, expected: float
+) -> tuple[np.ndarray, np.ndarray]:
+    """The slot of each impact, and its weight: the log of its power over the threshold."""
+    envelope = survey.envelopes[band]
+    threshold = _threshold(survey, band, shaft)
+    at = np.flatnonzero(envelope > threshold)
+    # Keep the tallest sample of each slot, then those that top the slots on both sides.
+    count = survey.seconds * (1 - 2 * FADED_SHARE) * expected * _SLOTS_PER_PERIOD
+    tallest = np.zeros(int(count) + 2 * _DEAD_SLOTS + 1, envelope.dtype)
+    np.maximum.at(tallest, (at * (count / len(envelope))).astype(int) + _DEAD_SLOTS, envelope[at])
+    slots = np.flatnonzero(tallest)
+    around = tallest[slots + np.arange(-_DEAD_SLOTS, _DEAD_SLOTS + 1)[:, None]]
+    slots = slots[tallest[slots] >= around.max(axis=0)]
+    return slots, np.minimum(np.log(tallest[slots] / threshold, dtype=float), _MOST_WEIGHT)
+
+
+def _threshold(survey: Survey, band: Band, shaft: float) -> float:
+    envelope = survey.envelopes[band]
+    sample = np.sort(envelope[:: 1 + len(envelope) // 2000])
+    noise = max(float(sample[len(sample) // 2]) / math.log(2), _LEAST_NOISE)
+    return noise * math.log(max((band.high - band.low) / shaft * _QUIET_REVOLUTIONS, 100))
+
+
+def _share(envelope: np.ndarray, threshold: float) -> float:
+    limited = np.minimum(envelope, threshold * math.exp(_MOST_WEIGHT))
+    return float(limited[limited > threshold].sum() / (limited.sum() or 1.0))

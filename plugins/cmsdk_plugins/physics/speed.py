@@ -1,0 +1,115 @@
+"""The shaft speed that explains the most lines, alone or together with one fault.
+
+On many bearings the fault orders lie within 2% of shaft harmonics, closer than the speed is
+known. So neither is settled first: each pairing of a speed and a fault rate is scored by the
+lines that it accounts for, against the shaft alone at its own best speed.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+import attrs
+import numpy as np
+
+import cmsdk
+from cmsdk_plugins.physics.families import SLIP
+from cmsdk_plugins.physics.known_lines import MAINS
+from cmsdk_plugins.physics.lines import Lines
+from cmsdk_plugins.physics.survey import HARMONICS
+
+SPEED_RANGE = 0.056
+_SPEEDS = 1 + np.linspace(-SPEED_RANGE, SPEED_RANGE, 281)
+# A given speed is often exact, and otherwise likelier near than far.
+_PRIOR = 1.5 * np.exp(-0.5 * ((_SPEEDS - 1) / 0.005) ** 2) - 0.5 * ((_SPEEDS - 1) / 0.05) ** 2
+_MOST_LINES = 48
+# Sidebands have more places to fall than harmonics, so a match says less. An outer race
+# has them only under a turning load.
+_SIDEBAND_CREDIT = {"inner_race": 0.7, "ball": 0.7, "outer_race": 0.4}
+
+
+@attrs.frozen
+class Speed:
+    """The shaft's rate in Hz, and whether lines of the shaft's own bear it out."""
+
+    shaft: float
+    measured: bool
+
+
+def refine_speed(
+    nominal: float, vibration: Lines, envelope: Lines, bearing: cmsdk.Bearing | None
+) -> Speed:
+    """The likeliest shaft rate within `SPEED_RANGE` of the nominal one."""
+    shafts = nominal * _SPEEDS[:, None]
+    vibration, envelope = vibration.tallest(_MOST_LINES), envelope.tallest(_MOST_LINES)
+    orders = np.maximum(vibration.frequencies / nominal, 1)
+    # The first harmonic is the surest: a motor's drive puts its own lines just above the others.
+    from_vibration = _shaft_match(vibration, shafts) @ (2 * _weights(vibration, 1) / orders)
+    weights = _weights(envelope, 2)
+    by_shaft = _shaft_match(envelope, shafts)
+    from_shaft = from_vibration + by_shaft @ weights
+    totals = from_shaft + _PRIOR
+    for fault, order in bearing.fault_orders.items() if bearing else ():
+        for rate in _likely_rates(envelope, weights, order * nominal):
+            slip = rate / (order * shafts[:, 0]) - 1
+            near = np.abs(slip) <= SLIP
+            matches = np.maximum(by_shaft[near], _harmonic_match(envelope, rate))
+            if fault in _SIDEBAND_CREDIT:
+                sidebands = _sideband_match(
+                    envelope, rate, sideband_order(fault, bearing) * shafts[near]
+                )
+                matches = np.maximum(matches, _SIDEBAND_CREDIT[fault] * sidebands)
+            paired = matches @ weights + from_vibration[near] + _PRIOR[near]
+            totals[near] = np.maximum(totals[near], paired - 0.5 * (2 * slip[near] / SLIP) ** 2)
+    best = int(totals.argmax())
+    return Speed(float(shafts[best, 0]), bool(from_shaft[best] > 2))
+
+
+def sideband_order(fault: str, bearing: cmsdk.Bearing) -> float:
+    """How often a defect meets the load each revolution: a ball goes round with the cage."""
+    return bearing.ftf if fault == "ball" else 1.0
+
+
+def _weights(lines: Lines, mains_harmonic: int) -> np.ndarray:
+    """Mains lines count little: an induction motor runs a few percent under them."""
+    on_mains = np.min([lines.misses(mains_harmonic * mains) for mains in MAINS], axis=0) < 2
+    return lines.weights * np.where(on_mains, 0.4, 1.0)
+
+
+def _closeness(misses: np.ndarray) -> np.ndarray:
+    return np.exp(-0.25 * np.minimum(misses, 10) ** 2)
+
+
+def _harmonic_match(lines: Lines, rate: float | np.ndarray) -> np.ndarray:
+    return _closeness(lines.misses(rate)) * (lines.frequencies > rate / 2)
+
+
+def _shaft_match(lines: Lines, shafts: np.ndarray) -> np.ndarray:
+    """Shaft harmonics come in runs, so a high one without neighbours is half as believable."""
+    orders = lines.frequencies / shafts.mean()
+    adjacent = np.abs(np.abs(orders[:, None] - orders) - 1) < 2 * SPEED_RANGE
+    neighbours = (adjacent * lines.weights).max(axis=1, initial=0)
+    believable = np.where(orders < 2.5, 1, (1 + np.minimum(neighbours / lines.weights, 1)) / 2)
+    return _harmonic_match(lines, shafts) * believable
+
+
+def _sideband_match(lines: Lines, rate: float, spacings: np.ndarray) -> np.ndarray:
+    below = np.floor(lines.frequencies / rate)
+    misses = [lines.misses(spacings, np.maximum(n, 1) * rate) for n in (below, below + 1)]
+    return _closeness(np.minimum(*misses))
+
+
+def _likely_rates(lines: Lines, weights: np.ndarray, expected: float) -> Iterator[float]:
+    """The two best rates near `expected` that have at least two harmonics among the lines."""
+    numbers = np.arange(1, HARMONICS + 1)[:, None]
+    rates = (lines.frequencies / numbers).ravel()
+    rates = rates[np.abs(rates / expected - 1) < SPEED_RANGE + SLIP]
+    multiples = np.rint(lines.frequencies / rates[:, None])
+    matches = _closeness(lines.misses(rates[:, None])) * (multiples >= 1) * (multiples <= HARMONICS)
+    scores = np.where((matches > 0.3).sum(axis=1) >= 2, matches @ weights, 0)
+    for _ in range(2):
+        if not scores.any():
+            return
+        rate = rates[scores.argmax()]
+        scores[np.abs(rates / rate - 1) < 0.003] = 0
+        yield float(rate)
