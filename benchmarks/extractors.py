@@ -18,7 +18,7 @@ Script = Callable[[np.ndarray, float], object]
 FS = 12_000
 SEGMENT = 8192
 RIVALS: dict[FeatureExtractor, dict[str, Script]] = {
-    Kurtosis(): {"scipy": scripts.kurtosis},
+    Kurtosis(): {"scipy": scripts.kurtosis, "numpy": scripts.numpy_kurtosis},
     SES(): {"scipy": scripts.ses},
     HHT(): {"emd": scripts.emd_package_hht, "PyEMD": scripts.pyemd_hht},
     WPD(): {"PyWavelets": scripts.wpd},
@@ -150,6 +150,6 @@ def _papers_features(bench: Bench) -> None:
     bench.race(
         "The 28 features, CWRU 105 in segments of 2,048",
         lambda: fe_fbls.features(signal),
-        {"script": _each([scripts.wpd, scripts.statistics], [_cut(signal.samples, 2048)])},
+        {"script": _each([scripts.wpd, scripts.statistics], [_cut(_cwru(105), 2048)])},
         target=15,
     )

@@ -5,6 +5,7 @@ segments at once.
 """
 
 import functools
+import warnings
 
 import emd
 import numpy as np
@@ -14,6 +15,8 @@ import tsfel
 from scipy import fft, signal, stats
 
 from cmsdk import Bearing
+
+warnings.filterwarnings("ignore", category=UserWarning, module=r"emd\.")
 
 RPM = 1797
 BEARING = Bearing.of("6205")

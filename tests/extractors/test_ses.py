@@ -33,6 +33,7 @@ def test_reads_the_depth_of_modulation_at_its_line_alone(family, harmonic):
 @pytest.mark.parametrize(("fs", "length"), [(10_240, 6841), (48_000, 49_999), (97_656, 65_000)])
 def test_levels_do_not_depend_on_rate_or_length(fs, length):
     features = read(modulated(LINES["outer_race"], fs, length), fs)
+    assert features["ses_band_energy"] == pytest.approx(1, rel=0.01)
     assert features["ses_outer_race_1"] == pytest.approx(0.5, rel=0.04)
 
 

@@ -21,7 +21,7 @@ def test_a_tone_falls_in_its_band_in_order_of_frequency(band):
 
 
 @pytest.mark.parametrize("wavelet", ["db5", "haar", "sym8", "coif3"])
-@pytest.mark.parametrize(("level", "length"), [(1, 10), (3, 8), (3, 2048), (5, 992)])
+@pytest.mark.parametrize(("level", "length"), [(1, 10), (3, 8), (3, 2048), (5, 992), (3, 5000)])
 def test_agrees_with_pywavelets(wavelet, level, length):
     samples = np.random.default_rng(0).standard_normal(length)
     tree = pywt.WaveletPacket(samples - samples.mean(), wavelet, "periodization", level)

@@ -121,7 +121,7 @@ class HHT(FeatureExtractor):
     def _decompose(self, row: np.ndarray) -> np.ndarray:
         """The IMFs of a standardised row, without the residue."""
         if self.method == "numba" or not row.any():
-            return decompose(row, self.max_imfs, self.sifts or 0)
+            return decompose(row, self.max_imfs, self.sifts)
         import PyEMD
 
         sifter = PyEMD.EMD(FIXE=self.sifts or 0)

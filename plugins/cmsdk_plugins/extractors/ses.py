@@ -141,7 +141,7 @@ class SES(FeatureExtractor):
             envelopes = squared_envelope(fft.rfft(scaled)[:, band], points)
             swings, means = _swings(envelopes, window, _EMPTY_BAND * length)
             levels = np.abs(fft.rfft(swings)[:, : 2 * reach])
-            share = means * (2 * width / length**2)
+            share = means * (2 * width / padded**2)
             return np.column_stack([_highest(levels, searched), share]), levels.sum(axis=0)
 
         batches = map_batches(measure, segments, samples_per_thread=60_000)

@@ -50,31 +50,38 @@ def emd(samples: ArrayLike, max_imfs: int = 8, sifts: int | None = None) -> np.n
         )
     scaled = np.empty((1, values.size))
     deviation = standardise(values[np.newaxis], scaled)[0, 1]
-    imfs = decompose(scaled[0], max_imfs, sifts or 0)
+    imfs = decompose(scaled[0], max_imfs, sifts)
     imfs *= deviation
     return imfs
 
 
+def decompose(residue: np.ndarray, max_imfs: int, sifts: int | None) -> np.ndarray:
+    """The IMFs of a standardised row, which is left holding the residue."""
+    # Unlike numba, numpy asks for huge pages, which long rows fill much faster.
+    imfs = np.empty((max_imfs, residue.size))
+    positions = np.empty(residue.size + 2 * _MIRRORED, np.int64)
+    return imfs[: _sift(residue, imfs, sifts or 0, positions, np.empty((3, positions.size)))]
+
+
 @kernel
-def decompose(residue: np.ndarray, max_imfs: int, sifts: int) -> np.ndarray:
-    """The IMFs of a standardised row, which is left holding the residue. 0 sifts until settled."""
+def _sift(
+    residue: np.ndarray, imfs: np.ndarray, sifts: int, positions: np.ndarray, scratch: np.ndarray
+) -> int:
+    """Fill the first rows of `imfs` and count them. With `sifts` 0, sift each until it settles."""
     length = residue.size
-    imfs = np.empty((max_imfs, length))
-    positions = np.empty(length + 2 * _MIRRORED, np.int64)
-    scratch = np.empty((3, positions.size))
     heights, bends, pivots = scratch[0], scratch[1], scratch[2]
-    for index in range(max_imfs):
+    for index in range(len(imfs)):
         mode = imfs[index]
         variation = 0.0
         for i in range(length):
             mode[i] = residue[i]
             variation += (residue[i] - residue[0]) ** 2
         if variation <= _NEGLIGIBLE * length:
-            return imfs[:index]
+            return index
         for _ in range(sifts or _SIFT_LIMIT):
             extrema = _find_extrema(mode, positions, heights)
             if extrema < _FEWEST_EXTREMA:
-                return imfs[:index]
+                return index
             knots = extrema + 2 * _MIRRORED
             for step in range(-1, 2, 2):
                 _mirror(mode, positions, heights, extrema, step)
@@ -88,7 +95,7 @@ def decompose(residue: np.ndarray, max_imfs: int, sifts: int) -> np.ndarray:
                     break
         for i in range(length):
             residue[i] -= mode[i]
-    return imfs
+    return len(imfs)
 
 
 @kernel

@@ -11,12 +11,12 @@ from numpy import uint64
 from cmsdk import DataError, FeatureExtractor, Segments, SettingError
 from cmsdk.dsp import kernel
 from cmsdk_plugins.extractors import settings
-from cmsdk_plugins.extractors.rows import map_batches, named_columns, standardise
+from cmsdk_plugins.extractors.rows import map_batches, moments, segment_length
 
-_MEASURES = ("ratio", "entropy", "band_entropy", "energy")
+_MEASURES = ("ratio", "band_entropy", "energy", "entropy")
 # The others are not orthogonal, so their bands' energies do not add up.
 _FAMILIES = ("haar", "db", "sym", "coif")
-_STRETCH = 512  # Coefficients filtered at a time: few enough for the fastest cache.
+_STRETCH = 256  # Coefficients of each leaf made at a time: few enough to stay in the cache.
 
 
 @attrs.frozen
@@ -56,30 +56,18 @@ class WPD(FeatureExtractor):
         )
 
     def extract(self, segments: Segments) -> dict[str, np.ndarray]:
-        bands, length = 2**self.level, segments.samples.shape[1]
-        if length < bands:
+        length = segment_length(segments)
+        if length < 2**self.level:
             raise DataError(
-                f"WPD at level {self.level} needs segments of at least {bands} samples, not "
-                f"{length}. Lower the level or use longer segments."
+                f"WPD at level {self.level} needs segments of at least {2**self.level} samples, "
+                f"not {length}. Lower the level or use longer segments."
             )
         filters = _filters(self.wavelet)
-
-        def measure(rows: np.ndarray) -> np.ndarray:
-            # Zeros, unlike any other padding, add no energy.
-            scaled = np.empty((len(rows), length + -length % bands))
-            deviations = standardise(rows, scaled)[:, 1:2]
-            shares, terms = _shares(scaled, filters, self.level)
-            columns = {"ratio": shares, "band_entropy": terms, "entropy": terms.sum(axis=1)}
-            if "energy" in self.measures:
-                columns["energy"] = shares * length * deviations**2
-            return np.column_stack([columns[name] for name in self.measures])
-
-        names = [
-            f"wpd_{name}{suffix}"
-            for name in self.measures
-            for suffix in ([""] if name == "entropy" else [f"_{band}" for band in range(bands)])
-        ]
-        return named_columns(names, map_batches(measure, segments, samples_per_thread=60_000))
+        batches = map_batches(
+            lambda rows: _measure(rows, filters, self.level), segments, samples_per_thread=100_000
+        )
+        table = np.concatenate(batches).T
+        return {name: table[column] for name, column in _columns(self.measures, self.level)}
 
 
 @functools.cache
@@ -88,59 +76,103 @@ def _filters(wavelet: str) -> np.ndarray:
     return np.array(pywt.Wavelet(wavelet).filter_bank[2:])
 
 
+@functools.cache
+def _columns(measures: Sequence[str], level: int) -> list[tuple[str, int]]:
+    """Each feature's name, and its column in the result of `_measure`."""
+    bands = 2**level
+    return [
+        (f"wpd_{measure}{suffix}", _MEASURES.index(measure) * bands + offset)
+        for measure in measures
+        for offset, suffix in enumerate(
+            [""] if measure == "entropy" else [f"_{band}" for band in range(bands)]
+        )
+    ]
+
+
 @kernel
-def _shares(rows: np.ndarray, filters: np.ndarray, level: int) -> tuple[np.ndarray, np.ndarray]:
-    """Each band's share p of the energy, and -p ln p. Overwrites `rows`."""
-    length, bands = rows.shape[1], 1 << level
-    shares, terms = np.zeros((len(rows), bands)), np.zeros((len(rows), bands))
-    spare, phases = np.empty(length), np.empty((2, _STRETCH + filters.shape[1]))
+def _measure(rows: np.ndarray, filters: np.ndarray, level: int) -> np.ndarray:
+    """For each row, all of `_MEASURES` side by side."""
+    bands = 1 << level
+    table = np.zeros((len(rows), 3 * bands + 1))
     for r in range(len(rows)):
-        nodes, halves = rows[r], spare
-        for depth in range(level):
-            size = length >> depth
-            for first in range(0, length, size):
-                _split(nodes[first : first + size], halves[first : first + size], filters, phases)
-            nodes, halves = halves, nodes
-        size, total = length >> level, 0.0
+        mean, deviation, _, _ = moments(rows[r])
+        if deviation == 0:
+            continue
+        energies = _leaf_energies(rows[r], mean, 1 / deviation, filters, level)
         for band in range(bands):
             # Halving a high band mirrors it, so the tree holds the bands in Gray code order.
-            leaf, energy = nodes[(band ^ (band >> 1)) * size :], 0.0
-            for i in range(size):
-                energy += leaf[i] * leaf[i]
-            shares[r, band] = energy
-            total += energy
-        for band in range(bands):
-            if shares[r, band] > 0:
-                shares[r, band] /= total
-                terms[r, band] = -shares[r, band] * np.log(shares[r, band])
-    return shares, terms
+            energy = energies[band ^ (band >> 1)]
+            share = min(1.0, energy / rows.shape[1])
+            entropy = -share * np.log(share) if share > 0 else 0.0
+            table[r, band], table[r, bands + band] = share, entropy
+            table[r, 2 * bands + band] = energy * deviation**2
+            table[r, 3 * bands] += entropy
+    return table
 
 
 @kernel
-def _split(node: np.ndarray, halves: np.ndarray, filters: np.ndarray, phases: np.ndarray) -> None:
-    """Fill `halves` with the node's low band, then its high one: PyWavelets' "periodization"."""
-    half, lead = node.size // 2, filters.shape[1] // 2 - 1
+def _leaf_energies(
+    row: np.ndarray, mean: float, gain: float, filters: np.ndarray, level: int
+) -> np.ndarray:
+    """The energies of the standardised row's leaves, as in PyWavelets' "periodization".
+
+    The row goes through the whole tree a stretch at a time, each with the neighbours it needs.
+    """
+    leaves, overlap = 1 << level, filters.shape[1] - 2
+    leaf_size = (row.size + leaves - 1) // leaves
+    energies = np.zeros(leaves)
+    room = leaves * (min(_STRETCH, leaf_size) + overlap)
+    nodes, halves, phases = np.empty(room), np.empty(room), np.empty((2, room // 2))
+    for first in range(0, leaf_size, _STRETCH):
+        size = leaves * (min(_STRETCH, leaf_size - first) + overlap) - overlap
+        start = first * leaves - (leaves - 1) * overlap // 2
+        _read_ring(row, mean, gain, start, leaf_size * leaves, nodes[:size])
+        for depth in range(level):
+            for at in range(0, room, room >> depth):
+                high = at + (room >> (depth + 1))
+                _split(nodes[at : at + size], filters, phases, halves[at:], halves[high:])
+            nodes, halves, size = halves, nodes, (size - overlap) // 2
+        for leaf in range(leaves):
+            coefficients, energy = nodes[leaf * (room >> level) :], 0.0
+            for i in range(size):
+                energy += coefficients[i] * coefficients[i]
+            energies[leaf] += energy
+    return energies
+
+
+@kernel
+def _read_ring(
+    row: np.ndarray, mean: float, gain: float, start: int, period: int, out: np.ndarray
+) -> None:
+    """Read from `start` in the standardised row, padded to `period` and repeated both ways."""
+    done = 0
+    while done < out.size:
+        source = (start + done) % period
+        run = min(out.size - done, row.size - source)
+        for i in range(run):
+            out[uint64(done + i)] = (row[uint64(source + i)] - mean) * gain
+        if run <= 0:
+            out[done] = 0.0  # Zeros, unlike any other padding, add no energy.
+        done += max(run, 1)
+
+
+@kernel
+def _split(
+    node: np.ndarray, filters: np.ndarray, phases: np.ndarray, low: np.ndarray, high: np.ndarray
+) -> None:
+    """Filter a node into its two half-bands, wherever the filters fit inside it."""
+    pairs = filters.shape[1] // 2
+    # With even and odd samples apart, each tap runs over neighbouring values and vectorises.
     even, odd = phases[0], phases[1]
-    for first in range(0, half, _STRETCH):
-        count = min(_STRETCH, half - first)
-        # With even and odd samples apart, each tap runs over neighbouring values and vectorises.
-        done = 0
-        while done < count + lead:
-            source = (2 * (first + done) - lead) % node.size
-            run = min(count + lead - done, (node.size - source) // 2)
-            for i in range(run):
-                even[uint64(done + i)] = node[uint64(source + 2 * i)]
-                odd[uint64(done + i)] = node[uint64(source + 2 * i + 1)]
-            if run == 0:  # This pair straddles the end.
-                even[done], odd[done] = node[-1], node[0]
-            done += max(run, 1)
-        low, high = halves[first:], halves[half + first :]
+    for i in range(node.size // 2):
+        even[i], odd[i] = node[2 * i], node[2 * i + 1]
+    count = node.size // 2 - pairs + 1
+    for i in range(count):
+        low[i] = high[i] = 0.0
+    for pair in range(pairs):
+        low_even, low_odd = filters[0, 2 * pair], filters[0, 2 * pair + 1]
+        high_even, high_odd = filters[1, 2 * pair], filters[1, 2 * pair + 1]
         for i in range(count):
-            low[i] = high[i] = 0.0
-        for pair in range(lead + 1):
-            low_even, low_odd = filters[0, 2 * pair], filters[0, 2 * pair + 1]
-            high_even, high_odd = filters[1, 2 * pair], filters[1, 2 * pair + 1]
-            for i in range(count):
-                one, other = even[uint64(i + pair)], odd[uint64(i + pair)]
-                low[i] += low_even * one + low_odd * other
-                high[i] += high_even * one + high_odd * other
+            one, other = even[uint64(i + pair)], odd[uint64(i + pair)]
+            low[i] += low_even * one + low_odd * other
+            high[i] += high_even * one + high_odd * other
