@@ -11,7 +11,7 @@ import numpy as np
 
 from cmsdk import FAULTS, HEALTHY, Bearing, Capture, Sensor, SettingError, Signal
 from cmsdk_drivers import vibration_model as model
-from cmsdk_drivers.settings import flag, number, one_of, sample_count, several, whole
+from cmsdk_drivers.settings import flag, moment, number, one_of, sample_count, several, whole
 
 Span = float | Sequence[float] | str
 
@@ -78,7 +78,9 @@ class SimulatedRig(Sensor):
         self.channels = [str(name) for name in several(channels)]
         self.tach = flag(tach, "tach")
         self.interval = self.seconds if interval is None else number(interval, "interval", 0, 1e9)
-        self.start = _first_time(start, paced=interval is not None)
+        if start is None and interval is not None:
+            start = datetime.now(UTC)
+        self.start = None if start is None else moment(start, "start")
         if not self.resonances or not self.channels or "tach" in self.channels:
             raise SettingError("Give at least one resonance, and one channel not named 'tach'.")
         if self.captures is None and self.severity[0] != self.severity[1]:
@@ -140,13 +142,3 @@ def _span(value: Span, name: str, most: float) -> tuple[float, float]:
     if len(values) not in (1, 2):
         raise SettingError(f"{name} must be one number or a pair (first, last), not {value!r}.")
     return values[0], values[-1]
-
-
-def _first_time(start: datetime | str | None, *, paced: bool) -> datetime | None:
-    if start is None:
-        return datetime.now(UTC) if paced else None
-    try:
-        time = start if isinstance(start, datetime) else datetime.fromisoformat(str(start))
-    except ValueError:
-        raise SettingError(f"start must be a datetime or ISO 8601 text, not {start!r}.") from None
-    return time if time.tzinfo else time.replace(tzinfo=UTC)

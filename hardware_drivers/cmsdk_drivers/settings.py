@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable, Mapping
+from datetime import UTC, datetime
 from typing import Any
 
 from cmsdk import SettingError
@@ -42,6 +43,15 @@ def one_of(value: Any, name: str, allowed: Iterable[str]) -> str:
     if str(value).casefold() not in words:
         raise SettingError(f"{name} must be one of {', '.join(words.values())}, not {value!r}.")
     return words[str(value).casefold()]
+
+
+def moment(value: Any, name: str) -> datetime:
+    """A datetime, or ISO 8601 text. Without a time zone it is in UTC."""
+    try:
+        time = datetime.fromisoformat(str(value))
+    except ValueError:
+        raise SettingError(f"{name} must be a datetime or ISO 8601 text, not {value!r}.") from None
+    return time if time.tzinfo else time.replace(tzinfo=UTC)
 
 
 def several(value: Any) -> list[Any]:

@@ -1,0 +1,1 @@
+"""The wireless DAQ: its wire protocol and its driver."""
