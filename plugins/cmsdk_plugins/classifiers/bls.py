@@ -27,7 +27,7 @@ class BLS(BroadClassifier):
         windows: int = 10,
         window_nodes: int = 50,
         enhancement_nodes: int = 500,
-        ridge: float = 1e-3,
+        ridge: float = 1e-4,
         random_state: int | None = 0,
     ) -> None:
         self.windows = windows
@@ -49,12 +49,12 @@ class BLS(BroadClassifier):
         # Feature nodes are linear, so hundreds of them span no more directions than the inputs.
         # Keeping an orthonormal basis of those leaves every output the same.
         basis, triangle = np.linalg.qr((mapping * gains).T)
-        self.feature_weights_ = triangle.T
+        self.feature_mapping_ = triangle.T
         weights = _orthonormal(random.uniform(-1, 1, (len(basis) + 1, self.enhancement_nodes)))
         self.enhancement_weights_ = np.vstack([basis.T @ weights[:-1], weights[-1]])
 
     def _feature_nodes(self, scaled: np.ndarray) -> np.ndarray:
-        return scaled @ self.feature_weights_[:-1] + BIAS_INPUT * self.feature_weights_[-1]
+        return scaled @ self.feature_mapping_[:-1] + BIAS_INPUT * self.feature_mapping_[-1]
 
 
 def sparse_decoders(codes: np.ndarray, inputs: np.ndarray) -> np.ndarray:

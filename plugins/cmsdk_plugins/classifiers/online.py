@@ -150,7 +150,7 @@ def _kernel_rows(X: np.ndarray) -> np.ndarray:
             "Scale it down, or remove the row if the value marks missing data."
         )
     # Kernels would be compiled again for read-only or strided arrays.
-    return np.require(X, requirements="CW")
+    return np.require(X, requirements=["C", "W"])
 
 
 def _all_labels(known: np.ndarray, y: np.ndarray, classes: Any) -> np.ndarray:
