@@ -42,7 +42,7 @@ _ROLES = {
 def split_unit(header: str) -> tuple[str, str | None]:
     """The name and unit in "x (g)", "x [m/s2]", "time_ms" or "x in g"."""
     if (match := _BRACKETED.fullmatch(header)) and not match[2].isdecimal():
-        return match[1] or header, match[2] or None
+        return match[1], match[2] or None
     if match := _SUFFIXED.fullmatch(header):
         name, suffix = match.groups()
         # "_V" is as often vertical as volts, and "accel_ms" is no time.
@@ -70,7 +70,7 @@ def stated_facts(settings: Mapping[str, Any]) -> dict[str, Any]:
         kind = role(name)
         if kind in ("fs", "step", "rpm"):
             facts |= _measured(kind, name, value, unit)
-        elif kind == "unit" and isinstance(value, str):
+        elif kind == "unit" and unit_kind(str(value)):
             facts["unit"] = value
         elif kind == "start":
             with contextlib.suppress(ValueError):

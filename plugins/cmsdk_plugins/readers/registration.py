@@ -3,9 +3,15 @@
 from cmsdk import hookimpl
 
 _READERS = {
+    "excel": "excel:ExcelReader",
+    "lvm": "lvm:LvmReader",
     "matlab": "matlab:MatlabReader",
     "numpy": "numpy_files:NumpyReader",
+    "parquet": "parquet:ParquetReader",
+    "tdms": "tdms:TdmsReader",
     "text": "text:TextReader",
+    "uff": "uff:UffReader",
+    "wav": "wav:WavReader",
 }
 
 

@@ -28,8 +28,8 @@ def stamp_column(name: str, stamps: np.ndarray, zone: tzinfo | None = None) -> C
     return Column(name, (stamps - known[0]) / np.timedelta64(1, "s"), "s", {"start": start})
 
 
-def written_stamp_column(name: str, texts: Sequence[str]) -> Column:
-    """From stamps as text: ISO 8601, or a time of day after a date in any other order."""
+def written_stamp_column(name: str, texts: Sequence[str], day: str = "") -> Column:
+    """From stamps as text: ISO 8601, or a time of day, after a date or on `day`."""
     with contextlib.suppress(ValueError, TypeError):
         start = datetime.fromisoformat(texts[0])
         seconds = [
@@ -38,8 +38,8 @@ def written_stamp_column(name: str, texts: Sequence[str]) -> Column:
         return Column(name, np.array(seconds), "s", {"start": start})
     times = past_midnight(np.array([_time_of_day(text) for text in texts]))
     first = STAMP.fullmatch(texts[0])
-    day = _day(first["date"]) if first and first["date"] else None
-    return Column(name, times, "s", {"start": day and day + timedelta(seconds=times[0])})
+    date = first and _day(first["date"] or day)
+    return Column(name, times, "s", {"start": date and date + timedelta(seconds=times[0])})
 
 
 def _time_of_day(text: str) -> float:

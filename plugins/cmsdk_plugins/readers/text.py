@@ -1,18 +1,66 @@
-"""CSV, TSV and plain text."""
+"""CSV, TSV and plain text, as programs and people write them."""
 
+import itertools
+from collections.abc import Iterable
 from pathlib import Path
 
 import numpy as np
 
-from cmsdk import FileContents, Reader
-from cmsdk_plugins.readers.columns import Column, to_channels
+from cmsdk import FileContents, Reader, ReadError
+from cmsdk_plugins.readers import cells, delimited, storage, variables
+from cmsdk_plugins.readers.columns import merged, to_channels
+from cmsdk_plugins.readers.grid import Grid
+from cmsdk_plugins.readers.layout import HEAD_ROWS, find_layout
+
+_HEAD_CHARACTERS = 1 << 18
+_LONGEST_ROW = 1 << 15  # Characters. A longer line is a channel written sideways.
 
 
 class TextReader(Reader):
-    """Comma-separated columns under a header."""
+    """Columns of numbers, with any usual separator, decimal mark, title and header."""
 
     def read(self, path: Path) -> FileContents:
-        with path.open(encoding="utf-8-sig") as file:
-            names = file.readline().split(",")
-            table = np.loadtxt(file, delimiter=",", ndmin=2)
-        return FileContents(to_channels(list(map(Column.headed, names, table.T)), {}))
+        storage.check_size(path.stat().st_size)
+        # Numbers are ASCII, so a name in another encoding need not stop the reading.
+        with path.open(encoding="utf-8-sig", errors="replace") as file:
+            head = _head(file)
+            if max(map(len, head), default=0) > _LONGEST_ROW:
+                return _sideways(itertools.chain(head, file))
+            separator = delimited.find_separator(head)
+            rows = list(delimited.split(head, separator))
+            if len(rows) < max(map(len, rows), default=0) > storage.MAX_CHANNELS:
+                return _sideways(itertools.chain(head, file))
+            layout = find_layout(rows, separator)
+            grid = Grid(layout)
+            lines = itertools.chain(head[layout.first :], file)
+            delimited.read_lines(grid, lines, layout.first + 1, separator)
+        columns, facts = grid.finish()
+        return FileContents(to_channels(columns, merged(layout.stated, facts)))
+
+
+def _head(file: Iterable[str]) -> list[str]:
+    head, size = [], 0
+    for line in itertools.islice(file, HEAD_ROWS):
+        head.append(line)
+        if (size := size + len(line)) > _HEAD_CHARACTERS:
+            break
+    return head
+
+
+def _sideways(lines: Iterable[str]) -> FileContents:
+    """A few long rows, each a channel, as MATLAB writes a row vector."""
+    filled = (line for line in lines if line.strip() and not cells.is_comment(line[:20]))
+    rows = list(itertools.islice(filled, variables.MOST_MATRIX_COLUMNS + 1))
+    separator = next((mark for mark in "\t;," if rows and mark in rows[0]), None)
+    try:
+        if not 0 < len(rows) <= variables.MOST_MATRIX_COLUMNS:
+            raise ValueError("there are too many for each to be a channel")
+        if separator != ",":
+            rows = [row.replace(",", ".") for row in rows]
+        trimmed = [row.rstrip().removesuffix(separator or "") for row in rows]
+        matrix = np.loadtxt(trimmed, delimiter=separator, comments=None)
+    except ValueError as error:
+        raise ReadError(
+            f"Its lines are very long, and {str(error)[:100]}. Put each channel in one column."
+        ) from error
+    return FileContents(variables.to_channels({"": matrix}))

@@ -12,10 +12,11 @@ from cmsdk import Channel, ReadError
 from cmsdk_plugins.readers.columns import Column, merged, named_channels, separate
 from cmsdk_plugins.readers.facts import stated_facts
 from cmsdk_plugins.readers.stamps import stamp_column
-from cmsdk_plugins.readers.storage import MAX_CHANNELS, Windows
+from cmsdk_plugins.readers.storage import Windows
 
 _SHORTEST_BESIDE_LONGER = 32  # A shorter array beside a recording is a list of settings.
 MAX_DEPTH = 16
+MOST_MATRIX_COLUMNS = 64  # With more, the rows are as likely to be segments as samples.
 
 
 @attrs.frozen
@@ -108,7 +109,7 @@ def _columns(name: str, array: Any, refused: list[str]) -> list[Column]:
     if array.dtype.kind not in "fiu":
         return []
     length, count = array.shape[axes[0]], array.shape[axes[1]] if len(axes) > 1 else 1
-    if len(axes) > 2 or count > MAX_CHANNELS // 4:
+    if len(axes) > 2 or count > MOST_MATRIX_COLUMNS:
         refused.append(f"{shown} has shape {array.shape}; save each channel as one column.")
         return []
 

@@ -1,0 +1,127 @@
+"""Splitting lines of text into cells, and reading the rows of samples at numpy's speed."""
+
+import csv
+import itertools
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
+
+import numpy as np
+
+from cmsdk import ReadError
+from cmsdk_plugins.readers import cells
+from cmsdk_plugins.readers.grid import Grid
+from cmsdk_plugins.readers.layout import Layout, typical
+
+SPACES = " "
+_ONE_COLUMN = ";"  # Any separator that the lines lack would do.
+_WORD = re.compile(r'"([^"]*)"|([^\s(\[]\S*\s[(\[][^()\[\]]*[)\]]|\S+)')  # "x (g)" is one.
+_DTYPES = {"number": "f8", "stamp": "O", "text": "U1", "missing": "U1"}
+_BLOCK = 1 << 14
+
+
+def split(lines: Iterable[str], separator: str) -> Iterator[list[str]]:
+    """One row for each line, whatever quotes it leaves open. A blank line has no cells."""
+    for line in lines:
+        if not line.strip():
+            yield []
+        elif separator == SPACES:
+            yield [quoted or word for quoted, word in _WORD.findall(line)]
+        elif '"' in line:
+            yield next(csv.reader([line], delimiter=separator, skipinitialspace=True))
+        else:
+            yield line.rstrip("\n").split(separator)
+
+
+def find_separator(lines: Sequence[str]) -> str:
+    """The separator under which most of the digits fall into numbers and time stamps."""
+    sample = typical(lines)
+    common = [mark for mark in "\t;|," if 2 * sum(mark in line for line in sample) >= len(sample)]
+    scores = {mark: _digits_understood(sample, mark) for mark in [*common, SPACES]}
+    best = max(scores, key=scores.__getitem__)
+    rows = [row for row in split(sample, best) if any(cells.kind(one) == "number" for one in row)]
+    widths = sorted(map(len, rows)) or [1]
+    width = widths[len(widths) // 2]
+    if best == "," and width > 1 and _has_decimal_commas(lines, rows, width):
+        return _ONE_COLUMN
+    return _ONE_COLUMN if width == 1 else best
+
+
+def _digits_understood(lines: Sequence[str], separator: str) -> int:
+    found = itertools.chain.from_iterable(split(lines, separator))
+    understood = "".join(cell for cell in found if cells.kind(cell) in ("number", "stamp"))
+    return sum(map(understood.count, "0123456789"))
+
+
+def _has_decimal_commas(lines: Sequence[str], rows: list[list[str]], width: int) -> bool:
+    """Whether "0,25" is one number. Raises ReadError where that cannot be told."""
+    if not all(re.fullmatch(r"\s*[-+]?\d+(,-?\d+([eE][-+]?\d+)?)*\s*", ",".join(r)) for r in rows):
+        return False
+    numbers = "".join(line for line in lines if re.match(r"\s*[-+]?\d+(,|$)", line))
+    fractions = re.search(r"(?<![^,\s])-0,\d|^\s*-?\d,0\d\d", numbers, re.MULTILINE)
+    if width > 2 and fractions and width % 2 == 0:
+        raise ReadError(
+            "Commas seem to be both its separator and its decimal mark. "
+            "Export it with semicolons or with decimal points."
+        )
+    if width > 2 or ",-" in numbers:
+        return False
+    firsts = [int(row[0]) for row in rows]
+    if len(rows) > 2 and all(later > earlier for later, earlier in itertools.pairwise(firsts)):
+        return False
+    if fractions:
+        return True
+    above = itertools.takewhile(lambda line: cells.number(line) is None, lines)
+    if header := typical(list(above)):
+        return len(next(split(header, ","))) == 1
+    raise ReadError(
+        f"A line such as {','.join(rows[0]).strip()!r} can be one number with a decimal comma, "
+        "or two numbers. Add a header line that names each column."
+    )
+
+
+def read_lines(grid: Grid, lines: Iterable[str], first: int, separator: str) -> None:
+    """Add lines, the first of which has the number `first`. numpy takes the regular blocks."""
+    remaining = iter(lines)
+    size = 1  # The first row often has extra cells, and gives the date.
+    while block := list(itertools.islice(remaining, size)):
+        if not block[-1].endswith("\n") and size > 1:
+            _refuse_cut_row(block[-1], first + len(block) - 1, grid.layout, separator)
+        regular = size > 1 and not grid.is_pending
+        if regular and (columns := _regular_columns(block, grid.layout, separator)):
+            grid.add_columns(columns)
+        else:
+            grid.add_rows(enumerate(split(block, separator), first))
+        first, size = first + len(block), _BLOCK
+
+
+def _refuse_cut_row(line: str, number: int, layout: Layout, separator: str) -> None:
+    row = next(split([line], separator))
+    needed = max(at for at, kind in enumerate(layout.kinds) if kind in ("number", "stamp")) + 1
+    if 0 < len(row) < needed and cells.kind(row[0]) == layout.kinds[0]:
+        raise ReadError(
+            f"It is truncated: its last line, {number:,}, stops after {len(row)} of {needed} "
+            "cells. Copy it again, or remove that line."
+        )
+
+
+def _regular_columns(lines: list[str], layout: Layout, separator: str) -> list[Any] | None:
+    """The columns, if every line has just the cells that it should."""
+    if separator != "," and "," in "".join(lines[:8]):
+        lines = [line.replace(",", ".") for line in lines]
+    if not lines[0].strip():
+        return None
+    dtype = np.dtype([(str(at), _DTYPES[kind]) for at, kind in enumerate(layout.kinds)])
+    try:
+        delimiter = None if separator == SPACES else separator
+        table = np.loadtxt(lines, dtype, None, delimiter, quotechar='"', ndmin=1)
+    except ValueError:
+        return None
+    columns = [table[name] for name in dtype.names or ()]
+    if len(table) != len(lines) or (layout.kinds[0] == "text" and "#" in columns[0]):
+        return None
+    for position in (at for at, kind in enumerate(layout.kinds) if kind == "missing"):
+        if np.any(np.strings.strip(columns[position]) != ""):
+            return None
+        columns[position] = np.broadcast_to(np.nan, len(table))
+    return columns

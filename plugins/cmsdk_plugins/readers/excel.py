@@ -1,0 +1,82 @@
+"""Excel and OpenDocument workbooks, through calamine."""
+
+import zipfile
+from pathlib import Path
+from typing import Any
+
+import attrs
+
+from cmsdk import Channel, FileContents, Reader, ReadError, import_extra
+from cmsdk_plugins.readers import storage
+from cmsdk_plugins.readers.columns import merged, to_channels
+from cmsdk_plugins.readers.grid import Grid
+from cmsdk_plugins.readers.layout import HEAD_ROWS, find_layout
+
+_FEWEST_ROWS_BESIDE_MORE = 32  # A shorter sheet beside a recording is a cover or a summary.
+_MOST_ROWS = 1 << 20
+
+
+class ExcelReader(Reader):
+    """Sheets laid out as text files are. With several, channels are named `sheet/column`."""
+
+    extensions = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
+    signature = rb"PK\x03\x04.{26}(\[Content_Types|docProps/|_rels/|xl/|mimetype)|\xd0\xcf\x11\xe0"
+
+    def read(self, path: Path) -> FileContents:
+        calamine = import_extra("python_calamine", extra="excel")
+        with path.open("rb") as file:
+            if file.read(2) == b"PK":
+                _check_archive(file)
+            file.seek(0)
+            book = calamine.CalamineWorkbook.from_filelike(file)
+        sheets = {name: _rows(book.get_sheet_by_name(name)) for name in book.sheet_names}
+        long = {
+            name: rows for name, rows in sheets.items() if len(rows) >= _FEWEST_ROWS_BESIDE_MORE
+        }
+        wanted = long or {name: rows for name, rows in sheets.items() if rows}
+        found, errors = {}, []
+        for name, rows in wanted.items():
+            try:
+                found[name] = _sheet(rows)
+            except ReadError as error:
+                errors.append(f"Sheet {name} is not read. {error}")
+        if errors and not found:
+            raise ReadError(" ".join(errors))
+        return FileContents(
+            {
+                f"{sheet}/{name}" if len(found) > 1 else name: attrs.evolve(
+                    one, notes=[*one.notes, *errors]
+                )
+                for sheet, channels in found.items()
+                for name, one in channels.items()
+            }
+        )
+
+
+def _check_archive(file: Any) -> None:
+    try:
+        storage.check_size(sum(entry.file_size for entry in zipfile.ZipFile(file).infolist()))
+    except zipfile.BadZipFile as error:
+        raise ReadError("It is truncated: its index is missing. Copy or save it again.") from error
+
+
+def _rows(sheet: Any) -> list[list[Any]]:
+    return sheet.to_python(skip_empty_area=False)
+
+
+def _sheet(rows: list[list[Any]]) -> dict[str, Channel]:
+    head = [[_as_text(cell) for cell in row] for row in rows[:HEAD_ROWS]]
+    layout = find_layout([row if any(row) else [] for row in head])
+    grid = Grid(layout, line="row")
+    grid.add_rows(enumerate(rows[layout.first :], layout.first + 1))
+    columns, facts = grid.finish()
+    if len(rows) == _MOST_ROWS:
+        facts = merged(facts, {"notes": ["The sheet is full, so Excel may have cut the end off."]})
+    return to_channels(columns, merged(layout.stated, facts))
+
+
+def _as_text(cell: Any) -> str:
+    # With an exponent, since a sheet's numbers have no thousands separators to be wary of.
+    if isinstance(cell, float):
+        return str(int(cell)) if cell.is_integer() else f"{cell:.16e}"
+    return str(cell)

@@ -1,0 +1,139 @@
+"""LabVIEW measurement files: text, in one segment or in several with a header each."""
+
+import contextlib
+import io
+import itertools
+import re
+from datetime import datetime, timedelta
+from pathlib import Path
+from typing import Any
+
+import attrs
+import numpy as np
+
+from cmsdk import Channel, FileContents, Reader, ReadError
+from cmsdk_plugins.readers import cells, delimited, storage
+from cmsdk_plugins.readers.columns import Column, merged, named_channels, separate
+from cmsdk_plugins.readers.facts import split_unit
+from cmsdk_plugins.readers.grid import Grid
+from cmsdk_plugins.readers.layout import Layout
+from cmsdk_plugins.readers.rates import rate_from_step
+
+_END_OF_HEADER = "***End_of_Header***"
+_SPECIAL_BLOCK = re.compile(r"\*\*\*Start_Special\*\*\*.*?\*\*\*End_Special\*\*\*.*?\n", re.DOTALL)
+
+
+class LvmReader(Reader):
+    """LabVIEW's .lvm files, with no time column, one, or one for each channel."""
+
+    extensions = (".lvm",)
+    signature = rb"(\xef\xbb\xbf)?LabVIEW Measurement"
+
+    def read(self, path: Path) -> FileContents:
+        storage.check_size(path.stat().st_size)
+        text = path.read_text(encoding="cp1252", errors="replace")  # As LabVIEW writes it.
+        separator = "," if re.search(r"^Separator.Comma", text[:1000], re.MULTILINE) else "\t"
+        if "***Start_Special" in text:
+            text = _SPECIAL_BLOCK.sub(lambda block: "\n" * block[0].count("\n"), text)
+        opening, *pieces = text.split("\nChannels" + separator)
+        if not pieces:
+            raise ReadError("It is truncated: no channels follow its header. Copy it again.")
+        line, segments = opening.count("\n") + 2, []
+        for piece in pieces:
+            lines = io.StringIO(f"Channels{separator}{piece}").readlines()
+            if piece is not pieces[-1] and not piece.endswith("\n"):
+                lines[-1] += "\n"
+            segments.append(_segment(lines, line, separator))
+            line += piece.count("\n") + 1
+        names = dict.fromkeys(itertools.chain.from_iterable(segments))
+        return FileContents(
+            {name: _joined([one[name] for one in segments if name in one]) for name in names}
+        )
+
+
+def _segment(lines: list[str], first_line: int, separator: str) -> dict[str, Channel]:
+    end = next((at for at, line in enumerate(lines) if line.startswith(_END_OF_HEADER)), len(lines))
+    start = next((at + 1 for at in range(end, len(lines)) if lines[at].startswith("X_Value")), 0)
+    if not 0 < start < len(lines):
+        raise ReadError("It is truncated: no samples follow a segment's header. Copy it again.")
+    header = {row[0]: row[1:] for row in delimited.split(lines[:end], separator) if row}
+    names, first_row = delimited.split(lines[start - 1 : start + 1], separator)
+    names = cells.trimmed(names)
+    width = len(names) - (names[-1] == "Comment")
+    kinds = ["number" if first_row and first_row[0].strip() else "text", *["number"] * (width - 1)]
+    has_comments = len(first_row) > width
+    layout = Layout(0, kinds + ["text"] * has_comments, [*names[:width], "Comment"])
+    grid = Grid(layout)
+    delimited.read_lines(grid, lines[start:], first_line + start, separator)
+    columns, facts = grid.finish()
+    found, time = [], []
+    for position, column in enumerate(columns, start=width - len(columns)):
+        if names[position] == "X_Value":
+            time = [Column("X_Value", column.values, "s")]
+        else:
+            fields = {key: row[position - 1] for key, row in header.items() if len(row) >= position}
+            found.append(_channel(names[position], column, time, fields))
+    return named_channels(found, facts)
+
+
+def _channel(name: str, column: Column, time: list[Column], fields: dict[str, str]) -> Column:
+    if fields.get("X_Dimension", "Time").casefold() not in ("time", ""):
+        raise ReadError(
+            f"{name} runs over {fields['X_Dimension']}, like a spectrum. Export the time record."
+        )
+    values, facts = column.values, dict(column.facts)
+    promised = int(cells.number(fields.get("Samples", "")) or 0)
+    if 0 < promised < len(values) and np.isnan(values[promised:]).all():  # A shorter channel.
+        values = values[:promised]
+        facts = facts if np.isnan(values).any() else {}
+    if len(values) < promised:
+        remark = f"{name} is truncated: {len(values):,} of {promised:,} samples are there."
+        facts = merged(facts, {"notes": [remark]})
+    step = cells.number(fields.get("Delta_X", ""))
+    stated = rate_from_step(step) if step else {}
+    if time and len(values) > 1:  # Delta_X is 1 where LabVIEW was not told it, so stamps win.
+        stamps = attrs.evolve(time[0], values=time[0].values[: len(values)])
+        timed = separate([stamps], {})[1]
+        agree = stated and abs(timed.get("fs", 0) / stated["fs"] - 1) < 1e-3
+        stated = merged(timed, stated) if agree else timed
+    unit = fields.get("Y_Unit_Label") or split_unit(name)[1]
+    return Column(name, values, unit, merged(facts, stated, {"start": _start(fields)}))
+
+
+def _start(fields: dict[str, str]) -> datetime | None:
+    with contextlib.suppress(ValueError, KeyError, OverflowError):
+        start = datetime.fromisoformat(f"{fields['Date'].replace('/', '-')}T{fields['Time']}")
+        return start + timedelta(seconds=cells.number(fields.get("X0", "")) or 0)
+    return None
+
+
+def _joined(segments: list[Channel]) -> Channel:
+    """One channel. A segment that does not start where the last one ended follows a gap."""
+    first = segments[0]
+    if len(segments) == 1:
+        return first
+    facts: dict[str, Any] = {"gaps": list(first.gaps)}
+    count, breaks = 0, 0
+    for earlier, later in itertools.pairwise(segments):
+        if first.fs and later.fs and abs(later.fs / first.fs - 1) > first.fs_tolerance:
+            raise ReadError(
+                f"Its segments have different rates, {first.fs:g} and {later.fs:g} Hz. "
+                "Save each to a file of its own."
+            )
+        count += len(earlier.samples)
+        if not _follows_on(earlier, later):
+            facts["gaps"].append(count)
+            breaks += 1
+        facts["gaps"] += [count + gap for gap in later.gaps]
+    remark = f"Time jumps between {breaks + 1:,} of its segments; each jump is taken as a gap."
+    for key in ("notes", "problems"):
+        facts[key] = list(dict.fromkeys(text for one in segments for text in getattr(one, key)))
+    facts["notes"] += [remark] * (breaks > 0)
+    return attrs.evolve(first, samples=np.concatenate([one.samples for one in segments]), **facts)
+
+
+def _follows_on(earlier: Channel, later: Channel) -> bool:
+    if not (isinstance(earlier.start, datetime) and isinstance(later.start, datetime)):
+        return False
+    elapsed = (later.start - earlier.start).total_seconds()
+    return abs(elapsed * (earlier.fs or 0) - len(earlier.samples)) < 0.9
