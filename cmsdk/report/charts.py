@@ -42,7 +42,7 @@ class Marker:
     x: float
     label: str
     colour: str
-    shape: Literal["line", "dotted", "sideband"] = "line"
+    shape: Literal["line", "dotted", "minor", "sideband"] = "line"
     peak: float | None = None
 
 
@@ -76,6 +76,7 @@ class Image:
     span: tuple[float, float]
     label: str
     row_labels: Sequence[str] = ()
+    logarithmic: bool = False
 
 
 @attrs.frozen
@@ -94,7 +95,7 @@ class Chart:
     Attributes:
         view: The part of the x axis to show first.
         shaft_rate: In Hz, to read frequencies as orders.
-        dated: x is seconds since 1970 on the plant's clock. Dated charts zoom together.
+        clock: `Clock.offsets`, if x is seconds since 1970. Such charts zoom together.
         height: In CSS pixels.
     """
 
@@ -109,7 +110,7 @@ class Chart:
     legend: Sequence[Key] = ()
     shaft_rate: float | None = None
     offers_log: bool = False
-    dated: bool = False
+    clock: Sequence[tuple[int, float]] | None = None
     height: int = 230
 
 

@@ -19,7 +19,9 @@ def extreme_indices(values: np.ndarray, limit: int) -> np.ndarray:
     return np.unique(np.concatenate([[0, len(values) - 1], lowest, highest]))
 
 
-def group_starts(count: int, limit: int) -> np.ndarray:
-    """Where each of at most `limit` nearly equal groups of `count` items begins."""
-    groups = min(count, limit)
-    return np.arange(groups) * count // max(groups, 1)
+def slot_starts(positions: np.ndarray, limit: int) -> np.ndarray:
+    """Where rising `positions` enter each of at most `limit` equal stretches of their range."""
+    if len(positions) <= limit:
+        return np.arange(len(positions))
+    edges = np.linspace(positions[0], positions[-1], limit, endpoint=False)
+    return np.unique(positions.searchsorted(edges))

@@ -11,10 +11,10 @@ import attrs
 import numpy as np
 
 from cmsdk.report.charts import Chart, Image, Line
-from cmsdk.report.decimation import extreme_indices, group_starts
+from cmsdk.report.decimation import extreme_indices, slot_starts
 from cmsdk.report.style import HEAT
 
-_CELLS_PER_POINT = 48  # An image's cells are single bytes, and most compress away.
+_CELLS_PER_POINT = 64  # An image's cells are single bytes, and most compress away.
 
 
 def encode_chart(chart: Chart, detail: int) -> dict[str, Any]:
@@ -30,7 +30,7 @@ def encode_chart(chart: Chart, detail: int) -> dict[str, Any]:
         "bars": [attrs.astuple(bar) for bar in chart.bars],
         "image": chart.image and _encode_image(chart.image, origin, detail),
         "shaftRate": chart.shaft_rate,
-        "dated": chart.dated,
+        "clock": chart.clock,
     }
 
 
@@ -53,16 +53,17 @@ def _encode_positions(x: np.ndarray, origin: float) -> dict[str, Any]:
 
 
 def _encode_image(image: Image, origin: float, detail: int) -> dict[str, Any]:
-    rows, columns = image.values.shape
-    firsts = group_starts(columns, math.ceil(detail * _CELLS_PER_POINT / rows))
+    firsts = slot_starts(image.starts, math.ceil(detail * _CELLS_PER_POINT / len(image.values)))
     values = np.fmax.reduceat(image.values, firsts, axis=1)
-    low, high = image.span
-    shades = 1 + np.rint(254 * np.clip((values - low) / (high - low or 1), 0, 1))
+    bend = np.log if image.logarithmic else np.asarray
+    low, high = bend(image.span)
+    shades = 1 + np.rint(254 * (bend(values.clip(*image.span)) - low) / (high - low or 1))
     return {
         "shades": _pack(np.nan_to_num(shades).astype(np.uint8)),  # 0 is a blank cell.
         "starts": _encode_positions(image.starts[firsts], origin),
         "stops": _encode_positions(np.maximum.reduceat(image.stops, firsts), origin),
         "span": image.span,
+        "logarithmic": image.logarithmic,
         "label": image.label,
         "rowLabels": image.row_labels,
         "palette": HEAT,

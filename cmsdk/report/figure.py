@@ -18,7 +18,7 @@ from cmsdk.diagnosis import Diagnosis
 from cmsdk.evidence import Table
 from cmsdk.report import style
 from cmsdk.report.charts import Chart, Image, Marker, Panel
-from cmsdk.report.decimation import extreme_indices, group_starts
+from cmsdk.report.decimation import extreme_indices, slot_starts
 from cmsdk.report.panels import diagnosis_panels
 
 _WIDTH = 10  # inches
@@ -76,8 +76,8 @@ def plot_diagnosis(diagnosis: Diagnosis) -> ReportFigure:
 def plot_panels(panels: Sequence[Panel]) -> ReportFigure:
     """The panels one under another, each as tall as its content."""
     texts = [_text_lines(panel) for panel in panels]
-    text_heights = [0.35 + _TEXT_LINE * len(lines) for lines in texts]
-    chart_heights = [0.5 + panel.chart.height / 115 if panel.chart else 0 for panel in panels]
+    text_heights = [0.4 + _TEXT_LINE * len(lines) for lines in texts]
+    chart_heights = [0.4 + panel.chart.height / 125 if panel.chart else 0 for panel in panels]
     total = sum(text_heights) + sum(chart_heights) + 0.15
     with matplotlib.rc_context(_SETTINGS):
         figure = ReportFigure(figsize=(_WIDTH, total))
@@ -90,7 +90,7 @@ def plot_panels(panels: Sequence[Panel]) -> ReportFigure:
             figure.text(0.02, (top - 0.25) / total, "\n".join(lines), font, va="top")
             top -= text + chart
             if panel.chart:
-                axes = figure.add_axes((0.09, (top + 0.6) / total, 0.88, (chart - 0.85) / total))
+                axes = figure.add_axes((0.09, (top + 0.58) / total, 0.86, (chart - 0.68) / total))
                 _draw_chart(axes, panel.chart)
     return figure
 
@@ -151,11 +151,11 @@ def _draw_markers(axes: Axes, markers: Sequence[Marker]) -> None:
     taken: list[tuple[float, float]] = []
     for marker in sorted(markers, key=lambda marker: marker.shape != "line"):
         if marker.peak is not None:
-            shape = _KEY_STYLES["peak" if marker.shape == "line" else "sideband"]
+            shape = _KEY_STYLES["sideband" if marker.shape == "sideband" else "peak"]
             axes.plot(marker.x, marker.peak, color=marker.colour, **shape)
         if marker.shape == "sideband":
             continue
-        dashes = _KEY_STYLES[marker.shape]
+        dashes = _KEY_STYLES["dotted" if marker.shape == "dotted" else "line"]
         axes.axvline(marker.x, ymax=0.9, color=marker.colour, lw=0.8, alpha=0.6, zorder=1, **dashes)
         place, half = (marker.x - first) / (last - first), 0.004 * (len(marker.label) + 1)
         if all(abs(place - other) > half + other_half for other, other_half in taken):
@@ -171,16 +171,15 @@ def _draw_markers(axes: Axes, markers: Sequence[Marker]) -> None:
 
 
 def _draw_image(axes: Axes, image: Image) -> None:
-    rows, columns = image.values.shape
-    firsts = group_starts(columns, _MOST_IMAGE_COLUMNS)
+    firsts = slot_starts(image.starts, _MOST_IMAGE_COLUMNS)
     mesh = axes.pcolormesh(
         np.append(image.starts[firsts], image.stops[-1]),
-        np.arange(rows + 1),
+        np.arange(len(image.values) + 1),
         np.fmax.reduceat(image.values, firsts, axis=1),
         cmap=LinearSegmentedColormap.from_list("heat", style.HEAT),
         rasterized=True,
     )
-    labelled = group_starts(len(image.row_labels), 12)
-    axes.set_yticks(labelled + 0.5, [image.row_labels[row] for row in labelled])
+    labelled = np.arange(0, len(image.row_labels), len(image.row_labels) // 13 + 1)
+    axes.set_yticks(labelled + 0.5, [image.row_labels[row] for row in labelled.tolist()])
     axes.invert_yaxis()
     axes.figure.colorbar(mesh, ax=axes, label=image.label, fraction=0.04, pad=0.015)

@@ -15,6 +15,8 @@ from cmsdk.report import style
 from cmsdk.report.charts import Axis, Bar, Chart, Image, Key, Level, Line, Marker, Panel
 from cmsdk.signal import Signal
 
+_BYSTANDERS = ("shaft", "ignored")  # Families of lines that say nothing against the bearing.
+
 
 def diagnosis_panels(diagnosis: Diagnosis) -> list[Panel]:
     """The evidence behind the verdict comes first, at full width."""
@@ -25,7 +27,7 @@ def diagnosis_panels(diagnosis: Diagnosis) -> list[Panel]:
         panels.append(_windows_panel(diagnosis))
     if diagnosis.signal is not None:
         panels += _signal_panels(diagnosis.signal, shaft_rate, part=bool(diagnosis.windows))
-    return panels + evidence[1:]
+    return panels + sorted(evidence[1:], key=lambda panel: panel.chart is None)
 
 
 def evidence_panel(item: Evidence, shaft_rate: float | None) -> Panel:
@@ -70,7 +72,9 @@ def _spectrum_chart(spectrum: Spectrum, shaft_rate: float | None) -> Chart:
     line = Line(np.asarray(spectrum.frequencies, float), np.asarray(spectrum.levels, float))
     first, last = float(line.x[0]), float(line.x[-1])
     marks = [mark for mark in spectrum.marks if first <= mark.frequency <= last]
-    reach = 1.12 * max((mark.frequency for mark in marks if mark.family != "shaft"), default=last)
+    reach = 1.12 * max(
+        (mark.frequency for mark in marks if mark.family not in _BYSTANDERS), default=last
+    )
     levels = []
     if spectrum.threshold is not None and np.isfinite(spectrum.threshold):
         levels.append(Level(spectrum.threshold, "Threshold", style.GREY))
@@ -82,12 +86,16 @@ def _spectrum_chart(spectrum: Spectrum, shaft_rate: float | None) -> Chart:
         markers=[_marker(mark, line) for mark in marks],
         levels=levels,
         legend=[
-            *dict.fromkeys(map(_mark_key, sorted(marks, key=lambda mark: not mark.found))),
+            *dict.fromkeys(map(_mark_key, sorted(marks, key=_prominence))),
             *(Key(level.label, level.colour, "dashed") for level in levels),
         ],
         shaft_rate=shaft_rate,
         offers_log=True,
     )
+
+
+def _prominence(mark: Mark) -> tuple[bool, bool]:
+    return not mark.found, mark.family in _BYSTANDERS
 
 
 def _marker(mark: Mark, line: Line) -> Marker:
@@ -98,19 +106,16 @@ def _marker(mark: Mark, line: Line) -> Marker:
         )
     after = int(np.searchsorted(line.x, mark.frequency))
     peak = float(np.fmax.reduce(line.y[max(after - 1, 0) : after + 1]))
-    return Marker(
-        mark.frequency,
-        mark.label,
-        colour,
-        "sideband" if mark.kind == "sideband" else "line",
-        peak if np.isfinite(peak) else None,
-    )
+    marker = Marker(mark.frequency, mark.label, colour, peak=peak if np.isfinite(peak) else None)
+    if mark.kind == "sideband":
+        return attrs.evolve(marker, shape="sideband")
+    return attrs.evolve(marker, shape="minor") if mark.family in _BYSTANDERS else marker
 
 
 def _mark_key(mark: Mark) -> Key:
     name, colour = style.words(mark.family), style.family_colour(mark.family)
     if not mark.found:
-        return Key(f"{name}: looked for, not found", colour, "dotted")
+        return Key(f"{name}: searched here", colour, "dotted")
     if mark.kind == "sideband":
         return Key(f"{name} sideband", colour, "sideband")
     return Key(f"{name} line", colour, "peak")

@@ -26,6 +26,7 @@ _FAMILY_COLOURS = {
     "cage": "#b0558c",
     "shaft": GREY,
     "ignored": "#8c7a4f",
+    "unexplained": "#6a3d9a",
 }
 _OTHER_COLOURS = ("#6a3d9a", "#9c6b00", "#2a8fc4", "#7d2e46")
 
@@ -45,7 +46,11 @@ FAULT = Tone("fault", "!", "#b3261e", 3, 1.0)
 UNUSABLE = Tone("unusable", "\N{MULTIPLICATION SIGN}", "#59636e", 2, 0.75)
 DOUBT = Tone("doubt", "?", "#d99400", 1, 0.5)
 SOUND = Tone("sound", "✓", "#0b7a8c", 0, 0.25)
-TONES = (FAULT, UNUSABLE, DOUBT, SOUND)
+IDLE = Tone("idle", "\N{EN DASH}", "#a9b2bc", -1, 0.12)
+TONES = (FAULT, UNUSABLE, DOUBT, SOUND, IDLE)
+
+# Stands in for the verdict on a machine at rest, and equals no label of a user's.
+STOPPED = object()
 
 _HEADLINES = {
     "inner_race": "Inner race fault",
@@ -57,7 +62,6 @@ _HEADLINES = {
     BAD_DATA: "Bad data",
 }
 _CAVEATS = {
-    HEALTHY: "This says nothing of imbalance, misalignment or looseness.",
     UNCERTAIN: "The bearing is neither cleared nor shown to be faulty.",
     BAD_DATA: "The measurement is unusable, so the bearing was not judged.",
 }
@@ -75,6 +79,8 @@ _INDICATORS: dict[str, tuple[str, str | None]] = {
 
 
 def tone(verdict: Any) -> Tone:
+    if verdict is STOPPED:
+        return IDLE
     if is_fault(verdict):
         return FAULT
     return {BAD_DATA: UNUSABLE, UNCERTAIN: DOUBT}.get(verdict, SOUND)
@@ -82,7 +88,7 @@ def tone(verdict: Any) -> Tone:
 
 def words(label: Any) -> str:
     """One of our labels in plain words. A user's own label stays as it was written."""
-    text = str(label)
+    text = "Stopped" if label is STOPPED else str(label)
     if text in _HEADLINES or text in _FAMILY_COLOURS:
         return text.replace("_", " ").capitalize()
     return text

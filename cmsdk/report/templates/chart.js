@@ -20,12 +20,14 @@ function readOut({ chart, x, y, top, bottom }, pixelX, pixelY) {
     const shade = image.starts[column] <= at && image.shades[row * image.starts.length + column];
     const [low, high] = image.span;
     parts.push(`${chart.y.label} ${image.rowLabels[row] ?? digits(y.invert(pixelY))}`);
-    if (shade) parts.push(`${image.label} ${digits(low + ((shade - 1) / 254) * (high - low), 2)}`);
+    const part = (shade - 1) / 254;
+    const value = image.logarithmic ? low * (high / low) ** part : low + part * (high - low);
+    if (shade) parts.push(`${image.label} ${shade === 1 ? "≤ " : ""}${digits(value, 2)}`);
   }
   const distance = (marker) => Math.abs(x(marker.x) - x(at));
   const near = chart.markers.filter((marker) => marker.shape !== "dotted" && distance(marker) <= 3);
   parts.push(near.sort((a, b) => distance(a) - distance(b))[0]?.label);
-  const where = chart.dated ? isoDate(at).slice(0, 16) : `${digits(at, 5)} ${chart.x.unit}`;
+  const where = chart.clock ? isoDate(at + clockOffset(at, chart.clock)).slice(0, 16) : `${digits(at, 5)} ${chart.x.unit}`;
   const order = chart.shaftRate && `${digits(at / chart.shaftRate, 4)}× shaft`;
   return { at, text: [where, order, ...parts].filter(Boolean).join(" · ") };
 }
@@ -92,8 +94,8 @@ class ChartElement extends HTMLElement {
 
   // Charts over dates, on one page, zoom and point together.
   get linked() {
-    if (!this.chart.dated) return [this];
-    return [...document.querySelectorAll("cmsdk-chart")].filter((one) => one.frame?.chart.dated);
+    if (!this.chart.clock) return [this];
+    return [...document.querySelectorAll("cmsdk-chart")].filter((one) => one.frame?.chart.clock);
   }
 
   zoom([low, high]) {

@@ -88,8 +88,10 @@ const digits = (value, count = 3) =>
     ? Number(value.toPrecision(count)).toExponential()
     : String(Number(value.toPrecision(count)));
 
-// Dates arrive on the plant's clock, so they are printed as if they were UTC.
 const isoDate = (seconds) => new Date(seconds * 1000).toISOString().replace("T", " ");
+
+// The plant's clock, not the reader's: pairs of a time and the lead on UTC from then on.
+const clockOffset = (seconds, clock) => (clock.findLast(([since]) => since <= seconds) ?? clock[0])[1];
 
 function multiples(step, { low, high }) {
   const first = Math.ceil(low / step);
@@ -110,15 +112,17 @@ function logTicks({ low, high }, count) {
   return multiples(step, powers).map((power) => [10 ** power, digits(10 ** power)]);
 }
 
-function dateTicks(range, count) {
+function dateTicks(range, count, clock) {
   const [hour, day] = [3600, 86400];
   const rough = (range.high - range.low) / count;
   const steps = [1, 5, 15, 60, 300, 900, hour, 3 * hour, 6 * hour, 12 * hour, day, 2 * day, 7 * day];
   const step = steps.find((one) => one >= rough) ?? Math.ceil(rough / (7 * day)) * 7 * day;
   const year = step > 14 * day ? "2-digit" : undefined;
   const date = new Intl.DateTimeFormat("en-GB", { timeZone: "UTC", day: "numeric", month: "short", year });
-  return multiples(step, range).map((value) => [
-    value,
-    value % day ? isoDate(value).slice(11, step < 60 ? 19 : 16) : date.format(value * 1000),
+  // Round times on the plant's clock, which summer time moves against the axis.
+  const [low, high] = [range.low, range.high].map((end) => end + clockOffset(end, clock));
+  return multiples(step, { low, high }).map((local) => [
+    local - clockOffset(local - clockOffset(local, clock), clock),
+    local % day ? isoDate(local).slice(11, step < 60 ? 19 : 16) : date.format(local * 1000),
   ]);
 }

@@ -15,15 +15,15 @@ function add(parent, tag, attributes = {}, text = "") {
 const addText = (parent, x, y, text, anchor, more = {}) =>
   add(parent, "text", { x, y, "text-anchor": anchor, ...more }, text);
 
-const addLabel = (parent, x, y, { label, colour }, anchor) =>
-  addText(parent, x, y, label, anchor, { class: "halo", style: `fill:${colour}` });
+const addLabel = (parent, x, y, { label, colour, shape }, anchor) =>
+  addText(parent, x, y, label, anchor, ["dotted", "minor"].includes(shape) ? {} : { class: "halo", style: `fill:${colour}` });
 
 function drawChart(svg, chart, { view, width, height, logarithmic }) {
   const [left, right] = [52, width - 10];
   const x = scale(view, [left, right]);
   const labels = placeLabels(chart.markers, x, width);
   const lanes = Math.max(0, ...labels.map(({ lane }) => lane + 1));
-  const [top, bottom] = [8 + lanes * LANE_HEIGHT, height - (chart.dated ? 20 : 34)];
+  const [top, bottom] = [8 + lanes * LANE_HEIGHT, height - (chart.clock ? 20 : 34)];
   const kept = chart.lines.map((line) => visibleIndices(line, x));
   const y = scale(chart.y.span ?? fitLevels(chart, kept, logarithmic), [bottom, top], logarithmic);
   const frame = { chart, x, y, left, right, top, bottom, logarithmic };
@@ -64,7 +64,7 @@ function fitLevels(chart, kept, logarithmic) {
 function placeLabels(markers, x, width) {
   const placed = [];
   const wanted = markers.filter((one) => one.label && one.x >= x.low && one.x <= x.high);
-  for (const shape of ["line", "dotted"]) {
+  for (const shape of ["line", "dotted", "minor"]) {
     for (const marker of wanted.filter((one) => one.shape === shape)) {
       const half = (marker.label.length * LETTER_WIDTH) / 2 + 2;
       const centre = Math.max(half, Math.min(x(marker.x), width - half));
@@ -90,13 +90,14 @@ function drawAxes(svg, frame) {
     add(svg, "path", { d: `M${left},${y(value)}H${right}`, stroke: GRID });
     addText(svg, left - 5, y(value) + 4, label, "end");
   }
-  for (const [value, label] of (chart.dated ? dateTicks : numberTicks)(x, (right - left) / 56)) {
+  const ticks = chart.clock ? dateTicks : numberTicks;
+  for (const [value, label] of ticks(x, (right - left) / 56, chart.clock)) {
     add(svg, "path", { d: `M${x(value)},${bottom}v4`, stroke: AXIS });
     const overhangs = x(value) + (label.length * LETTER_WIDTH) / 2 > right + 12;
     if (!overhangs) addText(svg, x(value), bottom + 15, label, "middle", { class: "tick" });
   }
   add(svg, "path", { d: `M${left},${bottom + 0.5}H${right}`, stroke: AXIS });
-  if (!chart.dated) addText(svg, (left + right) / 2, bottom + 30, chart.x.title, "middle");
+  if (!chart.clock) addText(svg, (left + right) / 2, bottom + 30, chart.x.title, "middle");
   const room = bottom + 16;
   const squeezed = chart.y.title.length * 5.8 > room && { textLength: room, lengthAdjust: "spacingAndGlyphs" };
   const middle = squeezed ? room / 2 : (top + bottom) / 2;
@@ -105,22 +106,25 @@ function drawAxes(svg, frame) {
 
 function drawLine(svg, { x, y }, line, kept) {
   const isGap = (index) => !Number.isFinite(line.y[index]);
-  const sparse = kept.length * 12 < x(x.high) - x(x.low);
+  const perPixel = kept.length / (x(x.high) - x(x.low));
+  const [sparse, crowded] = [perPixel < 1 / 12, perPixel > 1.5];
   let path = "";
   kept.forEach((index, place) => {
     if (isGap(index)) return;
-    const [cx, cy] = [x(line.x[index]).toFixed(1), y(line.y[index]).toFixed(1)];
+    const cx = crowded ? Math.floor(x(line.x[index])) + 0.5 : x(line.x[index]).toFixed(1);
+    const cy = y(line.y[index]).toFixed(1);
     const begins = isGap(kept[place - 1]);
     path += `${begins ? "M" : "L"}${cx},${cy}`;
     if (sparse || (begins && isGap(kept[place + 1]))) add(svg, "circle", { cx, cy, r: 1.8, fill: line.colour });
   });
-  const stroke = { stroke: line.colour, "stroke-width": line.name ? 1.5 : 0.9, "stroke-linejoin": "round" };
+  const stroke = { stroke: line.colour, "stroke-width": line.name ? 1.5 : 1, "stroke-linejoin": "round" };
   add(svg, "path", { class: "trace", d: path, fill: "none", ...stroke });
 }
 
 function drawMarkerLines(svg, { chart, x, top, bottom }) {
   for (const marker of chart.markers.filter(({ shape }) => shape !== "sideband")) {
     const look = marker.shape === "dotted" ? { "stroke-dasharray": "2 3", opacity: 0.7 }
+      : marker.shape === "minor" ? { opacity: 0.25 }
       : marker.peak === null ? { "stroke-width": 1.5 }
       : { "stroke-width": 5, opacity: 0.2 };
     add(svg, "path", { d: `M${x(marker.x)},${top}V${bottom}`, stroke: marker.colour, ...look });
@@ -130,7 +134,8 @@ function drawMarkerLines(svg, { chart, x, top, bottom }) {
 function drawPeaks(svg, { chart, x, y }) {
   for (const marker of chart.markers.filter(({ peak }) => peak !== null)) {
     const [cx, cy] = [x(marker.x), y(marker.peak)];
-    if (marker.shape === "line") add(svg, "circle", { class: "peak", cx, cy, r: 3.5, fill: marker.colour });
+    const r = marker.shape === "minor" ? 2.5 : 4;
+    if (marker.shape !== "sideband") add(svg, "circle", { class: marker.shape, cx, cy, r, fill: marker.colour });
     else add(svg, "path", { class: "sideband", d: `M${cx},${cy - 2}l-3.5,-6h7z`, fill: "#fff", stroke: marker.colour });
   }
 }
@@ -141,7 +146,9 @@ function drawLevels(svg, { chart, y, left, right }) {
     // Over an image, a full line would cover the very ridge that it points to.
     const end = chart.image ? left + 14 : right;
     const look = chart.image ? { "stroke-width": 2 } : { "stroke-dasharray": "5 4" };
-    add(svg, "path", { d: `M${left},${y(level.y)}H${end}`, stroke: level.colour, ...look });
+    const d = `M${left},${y(level.y)}H${end}`;
+    add(svg, "path", { d, stroke: "#fff" });
+    add(svg, "path", { d, stroke: level.colour, ...look });
     ceiling = Math.min(y(level.y) + 4, ceiling - 12);
     if (chart.image) addLabel(svg, end + 3, ceiling, level, "start");
   }
