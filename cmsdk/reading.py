@@ -75,8 +75,9 @@ def read_contents(path: str | os.PathLike[str]) -> FileContents:
     return contents
 
 
-def choose_reader(path: Path) -> tuple[str, type[Reader]]:
+def choose_reader(file: str | os.PathLike[str]) -> tuple[str, type[Reader]]:
     """The reader that suits a file best, and its name. Text is what no other reader claims."""
+    path = Path(file).expanduser()
     head = _head(path)
     readers, broken = {}, []
     for plugin in registry.plugins("reader"):

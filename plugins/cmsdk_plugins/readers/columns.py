@@ -14,6 +14,7 @@ from cmsdk_plugins.readers.storage import MAX_CHANNELS, handed_over, part
 from cmsdk_plugins.readers.timing import gap_notes, time_facts
 
 _GLANCE = 2048  # Samples that show what kind of column this is.
+_LONG_LOOK = 1 << 18
 _FASTEST_RATE = 1e8
 _UNIX_TIMES = (9e8, 2.6e9)  # From 1998 to 2052.
 
@@ -96,26 +97,36 @@ def _kind(column: Column, *, first: bool) -> str:
         return "setting"
     if named == "annotation":
         return named
-    values = part(column.values, 0, _GLANCE).astype(np.float64)
-    values = values[np.isfinite(values)]
-    steps = values[1:] - values[:-1]
-    rises, falls = np.count_nonzero(steps > 0), np.count_nonzero(steps < 0)
+    steps = _steps(column, _GLANCE)
+    if not _swings(steps):  # The start of a slow wave rises too.
+        steps = _steps(column, _LONG_LOOK)
     timed = named == "time" or unit in SECONDS or column.name.casefold() in SECONDS
-    if falls > 0.1 * rises:  # It swings. "T" may be a tangential axis; "time" never is.
+    if _swings(steps):  # "T" may be a tangential axis; "time" never is.
         return "time" if named == "time" and len(column.name) > 2 else "vibration"
     if timed or named in ("counter", "frequency"):
         return "time" if timed else str(named)
-    if first and not column.name and len(steps) > 1 and values[0] > _UNIX_TIMES[0]:
+    if first and not column.name and len(steps) and part(column.values, 0, 1) > _UNIX_TIMES[0]:
         return "time"
-    if rises < 2 or not _steady(steps):
+    if not _steady(steps):
         return "vibration"
     could_be_time = first and column.name.casefold() in ("", "x")
     return "time" if could_be_time and np.any(steps[steps > 0] != 1) else "counter"
 
 
+def _steps(column: Column, count: int) -> np.ndarray:
+    with np.errstate(invalid="ignore"):
+        return np.diff(part(column.values, 0, count).astype(np.float64, copy=False))
+
+
+def _swings(steps: np.ndarray) -> bool:
+    return bool(np.count_nonzero(steps < 0) > 0.1 * np.count_nonzero(steps > 0))
+
+
 def _steady(steps: np.ndarray) -> bool:
     """Whether a rising column rises like a clock, rather than like a slow wave."""
     rising = np.sort(steps[steps > 0])
+    if len(rising) < 2:
+        return False
     low, high = rising[len(rising) // 10], rising[-1 - len(rising) // 10]
     return bool(high < 1.01 * low if len(steps) < 16 else high < 4 * low)
 
@@ -132,8 +143,7 @@ def _join_clock(columns: Sequence[Column]) -> Sequence[Column]:
     hours, minutes, seconds, fraction = (values.astype(np.float64) for values in fields)
     times = (hours * 60 + minutes) * 60 + seconds
     times += fraction * (1e-6 if fraction.max() > 1000 else 1e-3)
-    steps = np.diff(times)
-    if np.count_nonzero(steps < 0) >= 0.1 * np.count_nonzero(steps > 0):
+    if np.ptp(times) == 0 or _swings(np.diff(times)):
         return columns
     return [Column("time", past_midnight(times), "s"), *columns[4:]]
 
@@ -195,7 +205,7 @@ def _timed(column: Column) -> dict[str, Any]:
         if _UNIX_TIMES[0] < head[0] * size < _UNIX_TIMES[1] and (seconds or _is_unix(head, size)):
             seconds, start = size, datetime.fromtimestamp(head[0] * size, UTC)
     facts = time_facts(column.values, seconds or 1.0, name) | {"start": start}
-    if "fs" not in facts and np.count_nonzero(np.diff(head) < 0) > 0.1 * len(head):
+    if "fs" not in facts and _swings(np.diff(head)):
         return {"problems": [f"The stamps in {name} are out of order. Sort the rows by time."]}
     if seconds or "fs" not in facts:
         return facts

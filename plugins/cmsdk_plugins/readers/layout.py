@@ -150,7 +150,8 @@ def _header_rows(above: list[Row], kinds: Sequence[str], samples: Row) -> tuple[
     """The rows of names and of units, either of which may be absent."""
     needed = [at for at, kind in enumerate(kinds) if kind in ("number", "stamp")]
     units: Row = []
-    for row in sorted(above[::-1], key=lambda row: cells.is_comment(row[0])):
+    # Nearest first, but comments only if no other row will do.
+    for row in sorted(above, key=lambda row: not cells.is_comment(row[0]))[::-1]:
         plain = _uncommented(row)
         if len(plain) == len(kinds) - 1 > 0 and samples[0].strip() == "1":
             row.insert(0, "")  # R leaves out the name of its column of row numbers.
