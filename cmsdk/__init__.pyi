@@ -14,6 +14,8 @@ from .errors import PluginError as PluginError
 from .errors import ReadError as ReadError
 from .errors import SensorError as SensorError
 from .errors import SettingError as SettingError
+from .evaluation.cross_validation import evaluate as evaluate
+from .evaluation.results import Evaluation as Evaluation
 from .evidence import Evidence as Evidence
 from .evidence import Heatmap as Heatmap
 from .evidence import Mark as Mark

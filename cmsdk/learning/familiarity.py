@@ -35,7 +35,10 @@ class Familiarity:
 
     state_version: ClassVar[int] = 1
 
-    tolerance: float = attrs.field(default=1.0, converter=lambda x: positive(x, "tolerance"))
+    tolerance: float = 1.0
+
+    def __attrs_post_init__(self) -> None:
+        self.tolerance = positive(self.tolerance, "tolerance")
 
     def learn(self, recordings: Sequence[Features], labels: Sequence[Any]) -> None:
         """Add recordings to those that are known."""

@@ -129,7 +129,7 @@ class Model:
             raise DataError(f"{type(self.classifier).__name__} cannot {task}: {error}") from error
 
 
-def _fresh_step(given: Any, kind: type) -> Any:
+def _fresh_step(given: Any, kind: type[Screening | Familiarity]) -> Any:
     """An untrained step with the given one's settings. True stands for the default settings."""
     if given is None or isinstance(given, bool):
         return kind() if given else None
