@@ -32,6 +32,7 @@ class CWRU(Sensor):
         fs: 12000 or 48000. The healthy files are all at 48000.
         channel: "DE", "FE", "BA" or "all". By default the faulty end, or the drive end.
         folder: Your own copies, under any names, in it or below it. Others are downloaded.
+        download: False never uses the network: a file that is not at hand is an error.
         cache: Where downloads are kept. By default, in the user's cache folder.
         url: Where `<number>.mat` is downloaded from.
     """
@@ -45,6 +46,7 @@ class CWRU(Sensor):
     fs: int | Sequence[int] | None = attrs.field(default=None, kw_only=True)
     channel: str | None = attrs.field(default=None, kw_only=True)
     folder: str | os.PathLike[str] | None = attrs.field(default=None, kw_only=True)
+    download: bool = attrs.field(default=True, kw_only=True)
     cache: str | os.PathLike[str] | None = attrs.field(default=None, kw_only=True)
     url: str = attrs.field(default=_URL, kw_only=True)
 
@@ -88,6 +90,8 @@ class CWRU(Sensor):
             return cache / name
         url = f"{self.url.rstrip('/')}/{name}"
         remedy = f"Put a copy of {name} in a folder and give that as folder=."
+        if not self.download:
+            raise SensorError(f"CWRU's file {record.number} is not at hand. {remedy}")
         fetch = pooch.HTTPDownloader(progressbar=sys.stderr.isatty(), timeout=30)
         try:
             cache.mkdir(parents=True, exist_ok=True)
