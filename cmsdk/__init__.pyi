@@ -31,7 +31,6 @@ from .learning.screening import Screening as Screening
 from .manifest import ManifestRow as ManifestRow
 from .manifest import read_manifest as read_manifest
 from .monitor import Monitor as Monitor
-from .monitor import diagnose as diagnose
 from .plugin_types import Classifier as Classifier
 from .plugin_types import Examination as Examination
 from .plugin_types import FeatureExtractor as FeatureExtractor
@@ -55,6 +54,7 @@ from .sink import DeliveryError as DeliveryError
 from .sink import Sink as Sink
 from .units import convert_unit as convert_unit
 from .units import unit_kind as unit_kind
+from .untrained import diagnose as diagnose
 from .verdicts import BAD_DATA as BAD_DATA
 from .verdicts import FAULTS as FAULTS
 from .verdicts import HEALTHY as HEALTHY

@@ -35,7 +35,40 @@ def as_groups(groups: Any) -> dict[str, list[Channel]]:
 
 
 def points_of(
+    source: Signal | Capture,
+    facts: Mapping[str, Any],
+    channel: Channel | Sequence[Channel] | None,
+    tach: Channel | None,
+    groups: Groups,
+) -> list[Point]:
+    """What gets a diagnosis each, with `facts` filled in where a signal lacks them."""
+    if isinstance(source, Capture):
+        return _capture_points(source, facts, channel, tach, groups)
+    if not isinstance(source, Signal):
+        raise DataError(
+            f"Expected a Signal or a Capture, not {type(source).__name__}. Wrap samples as "
+            "Signal(samples, fs=...), and open files with cmsdk.read."
+        )
+    if tach is not None:
+        raise DataError(f"tach={tach!r} needs a Capture with that channel, not a Signal.")
+    return [Point(source.name, [_supplied(source, facts)])]
+
+
+def _supplied(signal: Signal, facts: Mapping[str, Any]) -> Signal:
+    changes = {
+        key: value
+        for key, value in facts.items()
+        if value is not None and getattr(signal, key) is None
+    }
+    if facts["bearing"] and signal.bearing and facts["bearing"] != signal.bearing:
+        note = f"The signal's own bearing, {signal.bearing}, was used and not {facts['bearing']}."
+        changes["notes"] = (*signal.notes, note)
+    return signal.replace(**changes)
+
+
+def _capture_points(
     capture: Capture,
+    facts: Mapping[str, Any],
     channel: Channel | Sequence[Channel] | None,
     tach: Channel | None,
     groups: Groups,
@@ -58,6 +91,6 @@ def points_of(
     order = list(capture)
     pulses = None if tach_name is None else capture[tach_name]
     return [
-        Point(point, [capture[name] for name in names], pulses, capture.source)
+        Point(point, [_supplied(capture[name], facts) for name in names], pulses, capture.source)
         for point, names in sorted(selected, key=lambda item: order.index(item[1][0]))
     ]

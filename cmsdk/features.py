@@ -68,6 +68,8 @@ class Features:
     @classmethod
     def stack(cls, parts: Sequence[Features]) -> Features:
         """The rows of several results with the same names, in order."""
+        if len(parts) == 1:
+            return parts[0]
         return cls(np.concatenate([part.values for part in parts]), parts[0].names)
 
     def to_frame(self) -> pd.DataFrame:

@@ -4,12 +4,11 @@ from __future__ import annotations
 
 import inspect
 import os
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, overload
 
 import attrs
 
-import cmsdk
 from cmsdk.bearing import Bearing
 from cmsdk.channels import Channel, Groups, Point, as_groups, points_of
 from cmsdk.checks import positive
@@ -22,11 +21,9 @@ from cmsdk.pipeline import Judge, Pipeline
 from cmsdk.plugin_types import FeatureExtractor, Sensor
 from cmsdk.progress_bar import progress
 from cmsdk.registry import find_plugin
-from cmsdk.segmenting import Segmenting
+from cmsdk.segmenting import LENGTHS, Segmenting
 from cmsdk.signal import Capture, Signal, as_bearing, as_rpm
 from cmsdk.units import standard_unit, unit_kind
-
-_LENGTHS = attrs.fields_dict(Segmenting).keys()
 
 
 def _as_extractors(extractors: Any) -> list[FeatureExtractor]:
@@ -118,8 +115,8 @@ class Monitor:
                 f"It takes {', '.join(sorted(allowed))}."
             )
         settings = dict(preset(**{key: keywords.pop(key) for key in own if key in keywords}))
-        if any(keywords.get(key) is not None for key in _LENGTHS):
-            settings = {key: value for key, value in settings.items() if key not in _LENGTHS}
+        if any(keywords.get(key) is not None for key in LENGTHS):
+            settings = {key: value for key, value in settings.items() if key not in LENGTHS}
         return cls(**settings | keywords)
 
     @property
@@ -136,10 +133,12 @@ class Monitor:
         pipeline = self._pipeline(self.fs_, self.unit_)
         return {p.name: pipeline.features(p, check=False) for p in self._points(capture)}
 
-    def training_features(self, signals: Iterable[Signal | Capture]) -> list[Features]:
-        """Each signal's features as `fit` would take them: at one rate, and in one unit."""
-        points = [self._sole_point(signal) for signal in signals]
-        return self._extract(points, *self._common_ground(points))
+    def training_extractor(
+        self, signals: Iterable[Signal | Capture]
+    ) -> Callable[[Signal | Capture], Features]:
+        """What takes one of these signals' features as `fit` would: at one rate, in one unit."""
+        pipeline = self._pipeline(*self._common_ground([self._sole_point(s) for s in signals]))
+        return lambda signal: pipeline.features(self._sole_point(signal), check=True)
 
     def new_model(self) -> Model:
         """An untrained copy of the steps that learn."""
@@ -213,7 +212,7 @@ class Monitor:
                 monitor._adopt(**content["learned"])
         except (AttributeError, KeyError, TypeError, ValueError) as error:
             raise ModelFileError(f"{path} is damaged ({error!r}). Restore a copy.") from error
-        fixed = {"extractors", "classifier", "screening", "familiarity", *_LENGTHS}
+        fixed = {"extractors", "classifier", "screening", "familiarity", *LENGTHS}
         if refused := keywords.keys() - (_keywords() - fixed):
             raise SettingError(
                 f"A saved monitor takes {', '.join(sorted(_keywords() - fixed))}, "
@@ -247,7 +246,7 @@ class Monitor:
     def _pipeline(self, fs: float | None, unit: str | None) -> Pipeline:
         return Pipeline(
             extractors=self.extractors,
-            segmenting=Segmenting(**{key: getattr(self, key) for key in _LENGTHS}),
+            segmenting=Segmenting(self.revolutions, self.seconds, self.samples),
             sensitivity=self.sensitivity,
             machine_class=self.machine_class,
             fs=fs,
@@ -255,26 +254,8 @@ class Monitor:
         )
 
     def _points(self, source: Signal | Capture) -> list[Point]:
-        if isinstance(source, Capture):
-            points = points_of(source, self.channel, self.tach, self.groups)
-        elif not isinstance(source, Signal):
-            raise DataError(
-                f"Expected a Signal or a Capture, not {type(source).__name__}. Wrap samples as "
-                "Signal(samples, fs=...), and open files with cmsdk.read."
-            )
-        elif self.tach is not None:
-            raise DataError(f"tach={self.tach!r} needs a Capture with that channel, not a Signal.")
-        else:
-            points = [Point(source.name, [source])]
-        return [attrs.evolve(p, signals=[self._supplied(s) for s in p.signals]) for p in points]
-
-    def _supplied(self, signal: Signal) -> Signal:
-        given = {"rpm": self.rpm, "bearing": self.bearing, "unit": self.unit}
-        lacking = {key: value for key, value in given.items() if getattr(signal, key) is None}
-        if self.bearing and signal.bearing and self.bearing != signal.bearing:
-            note = f"The signal's own bearing, {signal.bearing}, was used and not {self.bearing}."
-            signal = signal.replace(notes=(*signal.notes, note))
-        return signal.replace(**lacking)
+        facts = {"rpm": self.rpm, "bearing": self.bearing, "unit": self.unit}
+        return points_of(source, facts, self.channel, self.tach, self.groups)
 
     def _sole_point(self, source: Signal | Capture) -> Point:
         points = self._points(source)
@@ -315,23 +296,3 @@ class Monitor:
 
 def _keywords() -> set[str]:
     return {field.name for field in attrs.fields(Monitor) if field.init}
-
-
-def diagnose(source: Any, *, fs: float | None = None, **keywords: Any) -> Any:
-    """Diagnose with no training: `Monitor.preset("physics", **keywords)` in one call.
-
-    Args:
-        source: A Signal, a Capture, a file's path, or samples.
-        fs: The sample rate of samples, or of a file that states none.
-        **keywords: `rpm`, `bearing` and `unit` supply what the source lacks. `ignore` lists known
-            lines, such as "50Hz" or "7x". Monitor's other keywords apply too.
-
-    Returns:
-        A Diagnosis; for a Capture or a file, a list with one for each channel.
-    """
-    monitor = Monitor.preset("physics", **keywords)
-    if isinstance(source, str | os.PathLike):
-        source = cmsdk.read(source, fs=fs, rpm=monitor.rpm, bearing=monitor.bearing)
-    elif not isinstance(source, Signal | Capture):
-        source = Signal(source, fs)
-    return monitor.diagnose(source)

@@ -23,6 +23,7 @@ from cmsdk.verdicts import BAD_DATA, UNCERTAIN
 Judge = Callable[[Features], Judgement]
 
 _AT_REST = "The shaft speed is 0: a stopped machine shows no bearing faults."
+_UNCHECKED = Quality()
 _REMEDIES = {
     "rpm": "the shaft speed. Give rpm= (--rpm), or name a tachometer channel with tach= (--tach)",
     "bearing": "the bearing. Give bearing= (--bearing): a catalogue name, geometry or fault orders",
@@ -79,13 +80,15 @@ class Pipeline:
             self._require_information(signal, has_tach=point.tach is not None)
             conditioning.require_rate(signal, self.fs)
         lead = point.signals[0]
+        if point.tach is None and len(point.signals) == 1:
+            return self.segmenting.windows(lead, self.fs or lead.fs)
         if len({(signal.fs, len(signal)) for signal in point.signals}) > 1:
             raise DataError(
                 f"The channels of the group {point.name!r} differ in rate or length: "
                 f"{', '.join(map(repr, point.signals))}. Group only simultaneous channels."
             )
         gaps = [gap for signal in point.signals for gap in signal.gaps]
-        if point.tach:
+        if point.tach is not None:
             gaps += [round(gap * lead.fs / point.tach.fs) for gap in point.tach.gaps]
         return self.segmenting.windows(lead.replace(gaps=gaps), self.fs or lead.fs)
 
@@ -104,8 +107,9 @@ class Pipeline:
 
     def _windows(self, point: Point, first: int, stop: int, *, check: bool) -> Iterator[_Window]:
         for signal in point.signals:
-            scale = point.tach.fs / signal.fs if point.tach else 1
-            tach = point.tach and point.tach.window(round(first * scale), round(stop * scale))
+            tach = point.tach
+            if tach is not None:
+                tach = tach.window(*(round(edge * tach.fs / signal.fs) for edge in (first, stop)))
             yield self._prepare(signal.window(first, stop), tach, check=check)
 
     def _prepare(self, signal: Signal, tach: Signal | None, *, check: bool) -> _Window:
@@ -172,8 +176,8 @@ class Pipeline:
 def _check_values(signal: Signal) -> Quality:
     if not len(signal):
         return Quality(("The signal has no samples.",))
-    problem = unusable_values(signal, signal.samples.min(), signal.samples.max())
-    return Quality((problem,) if problem else ())
+    problem = unusable_values(signal)
+    return Quality((problem,)) if problem else _UNCHECKED
 
 
 def _refusal(windows: Sequence[_Window]) -> Diagnosis:

@@ -41,9 +41,9 @@ def check_quality(signal: Signal) -> Quality:
         return Quality(signal.problems)
     if len(samples) < _FEWEST_SAMPLES:
         return Quality((f"There are only {len(samples)} samples. Record for longer.",))
-    low, high = float(samples.min()), float(samples.max())
-    if problem := unusable_values(signal, low, high):
+    if problem := unusable_values(signal):
         return Quality((problem,))
+    low, high = float(samples.min()), float(samples.max())
     if low == high:
         return Quality((f"Every sample is {low:g}: the channel is dead. Check sensor and cable.",))
 
@@ -53,7 +53,8 @@ def check_quality(signal: Signal) -> Quality:
     if rest := _below_resolution(samples, repeats, high - low) or _hum_only(signal, spectrum):
         return Quality((rest,), stopped=True)
     share = clipped / len(samples)
-    if share >= _HEAVY_CLIPPING:
+    # A clean tone also returns to its peak value, but never stays there.
+    if share >= _HEAVY_CLIPPING and _stays_at_limit(samples, low, high):
         return Quality(
             (f"Heavy clipping: {share:.0%} of samples are at the limit. Widen the range.",)
         )
@@ -65,11 +66,14 @@ def check_quality(signal: Signal) -> Quality:
     return Quality(notes=(note,) if clipped else (), spectrum=spectrum)
 
 
-def unusable_values(signal: Signal, low: float, high: float) -> str | None:
-    """Why no arithmetic can be done on samples with these extremes, if that is so."""
-    if low >= -_LARGEST_VALUE and high <= _LARGEST_VALUE:
+def unusable_values(signal: Signal) -> str | None:
+    """Why no arithmetic can be done on the samples, if that is so."""
+    samples = signal.samples
+    if np.einsum("i,i", samples, samples) <= _LARGEST_VALUE**2:  # One pass, and no threads.
         return None
-    bad = np.flatnonzero(~(np.abs(signal.samples) <= _LARGEST_VALUE))
+    bad = np.flatnonzero(~(np.abs(samples) <= _LARGEST_VALUE))
+    if not len(bad):
+        return None
     return (
         f"{len(bad)} of {len(signal)} samples are missing or not finite (NaN, infinity or an "
         f"overflow mark), the first at {bad[0] / signal.fs:.4g} s. Record again or cut them out."
@@ -79,15 +83,24 @@ def unusable_values(signal: Signal, low: float, high: float) -> str | None:
 def _clipped_count(samples: np.ndarray, low: float, high: float) -> int:
     """Samples piled up at an extreme, where an unclipped signal's histogram thins out."""
     span = high - low
-    count = 0
-    for depth in (
-        high - samples[samples > high - 0.05 * span],
-        samples[samples < low + 0.05 * span] - low,
-    ):
-        at_limit = np.count_nonzero(depth <= 0.001 * span)
-        if at_limit >= 4 and at_limit > np.count_nonzero(depth <= 0.02 * span) / 2:
-            count += int(at_limit)
-    return count
+    depths = [
+        high - samples[samples > high - 0.02 * span],
+        samples[samples < low + 0.02 * span] - low,
+    ]
+    piles = [int(np.count_nonzero(depth <= 0.001 * span)) for depth in depths]
+    piles = [
+        pile if 2 * pile > len(depth) else 0 for pile, depth in zip(piles, depths, strict=True)
+    ]
+    # Two exact ties will do where they lie opposite each other, as a converter's rails do.
+    tied = all(np.count_nonzero(depth == 0) > 1 for depth in depths)
+    opposite = tied and abs(high + low - 2 * samples.mean()) < 0.01 * span
+    return sum(pile for pile in piles if opposite or pile >= 5)
+
+
+def _stays_at_limit(samples: np.ndarray, low: float, high: float) -> bool:
+    margin = 0.001 * (high - low)
+    limits = (samples >= high - margin, samples <= low + margin)
+    return any((at_limit[1:] & at_limit[:-1]).any() for at_limit in limits)
 
 
 def _below_resolution(samples: np.ndarray, repeats: np.ndarray, span: float) -> str | None:
@@ -138,12 +151,21 @@ def _dropouts(signal: Signal, repeats: np.ndarray, rails: tuple[float, ...]) -> 
     stuck = (lengths >= shortest) & (
         ~np.isin(signal.samples[starts], rails) | (lengths > 0.02 * signal.fs)
     )
-    if not stuck.any():
+    if not stuck.any() or _die_away(signal.samples, starts[stuck]):
         return None
     return (
         f"Dropouts: the signal is frozen for {lengths[stuck].sum() / signal.fs:.3g} s in all, "
         f"first at {starts[stuck][0] / signal.fs:.3g} s. Check the cable and the recorder."
     )
+
+
+def _die_away(samples: np.ndarray, silences: np.ndarray) -> bool:
+    """Whether these are the pauses between noise-free strikes. A dropout cuts in abruptly."""
+    if len(silences) < 10:
+        return False
+    steps = np.abs(np.diff(samples))
+    before = steps[np.maximum(silences[:, None] - np.arange(1, 5), 0)].mean(axis=1)
+    return bool(np.median(before) < 0.3 * steps[steps > 0].mean())
 
 
 def _ski_slope(signal: Signal, spectrum: PowerSpectrum) -> str | None:

@@ -10,13 +10,15 @@ from cmsdk.errors import DataError, SettingError
 from cmsdk.features import Segments
 from cmsdk.signal import Signal
 
+LENGTHS = ("revolutions", "seconds", "samples")
+
 _WINDOW_SECONDS = 20
 _WINDOW_REVOLUTIONS = 600
 _WINDOW_SAMPLES = 2**22
 _SHORTEST_SEGMENT = 8
 
 
-@attrs.frozen(kw_only=True)
+@attrs.frozen
 class Segmenting:
     """A segment's length. With none given, each window is one segment."""
 
@@ -25,7 +27,7 @@ class Segmenting:
     samples: int | None = None
 
     def __attrs_post_init__(self) -> None:
-        given = {key: value for key, value in attrs.asdict(self).items() if value is not None}
+        given = {key: value for key in LENGTHS if (value := getattr(self, key)) is not None}
         if len(given) > 1:
             raise SettingError(f"Give one of revolutions, seconds and samples, not {given}.")
         for key, value in given.items():

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import numbers
 from collections.abc import Iterable, Iterator, Mapping
 from datetime import datetime, timedelta
 from typing import Any
@@ -11,6 +10,7 @@ import attrs
 import numpy as np
 
 from cmsdk.bearing import Bearing, BearingLike
+from cmsdk.channel_names import match_channel
 from cmsdk.checks import positive
 from cmsdk.errors import DataError, MissingInfoError, SettingError
 from cmsdk.samples import StoredSamples, as_samples
@@ -98,12 +98,14 @@ class Signal:
 
     def replace(self, **changes: Any) -> Signal:
         """A copy with other values for some of the constructor's arguments."""
-        return attrs.evolve(self, **changes)
+        return attrs.evolve(self, **changes) if changes else self
 
     def window(self, first: int, stop: int) -> Signal:
         """Samples `first` to `stop - 1`, in memory. Of a long file, only those are read."""
         first, stop, _ = slice(first, stop).indices(len(self))
         stored = self._samples
+        if stop - first == len(stored) and not isinstance(stored, StoredSamples):
+            return self
         return self.replace(
             samples=stored.read(first, stop)
             if isinstance(stored, StoredSamples)
@@ -139,18 +141,7 @@ class Capture(Mapping[str, Signal]):
 
     def channel_name(self, channel: str | int) -> str:
         """The name meant by a name in any letter case, or by a position counted from 0."""
-        names = list(self._signals)
-        if not isinstance(channel, numbers.Integral):
-            text = str(channel)
-            alike = [name for name in names if name.casefold() == text.strip().casefold()]
-            if text in self._signals or len(alike) == 1:
-                return text if text in self._signals else alike[0]
-        if str(channel).isdecimal() and int(channel) < len(names):
-            return names[int(channel)]
-        raise UnknownChannelError(
-            f"{self.source or 'The capture'} has no channel {channel!r}. Give one of "
-            f"{', '.join(map(repr, names))}, or a position from 0 to {len(names) - 1}."
-        )
+        return match_channel(self._signals, channel, self.source)
 
     def __getitem__(self, channel: str | int) -> Signal:
         return self._signals[self.channel_name(channel)]
@@ -163,9 +154,3 @@ class Capture(Mapping[str, Signal]):
 
     def __repr__(self) -> str:
         return f"Capture({', '.join(map(repr, self.values()))})"
-
-
-class UnknownChannelError(DataError, KeyError):
-    """A KeyError too, so that `in` and `get` work on a Capture."""
-
-    __str__ = Exception.__str__

@@ -1,0 +1,28 @@
+"""The no-training diagnosis in one call."""
+
+import os
+from typing import Any
+
+from cmsdk.monitor import Monitor
+from cmsdk.reading import read
+from cmsdk.signal import Capture, Signal
+
+
+def diagnose(source: Any, *, fs: float | None = None, **keywords: Any) -> Any:
+    """Diagnose with no training: `Monitor.preset("physics", **keywords)` in one call.
+
+    Args:
+        source: A Signal, a Capture, a file's path, or samples.
+        fs: The sample rate of samples, or of a file that states none.
+        **keywords: `rpm`, `bearing` and `unit` supply what the source lacks. `ignore` lists known
+            lines, such as "50Hz" or "7x". Monitor's other keywords apply too.
+
+    Returns:
+        A Diagnosis; for a Capture or a file, a list with one for each channel.
+    """
+    monitor = Monitor.preset("physics", **keywords)
+    if isinstance(source, str | os.PathLike):
+        source = read(source, fs=fs, rpm=monitor.rpm, bearing=monitor.bearing, unit=monitor.unit)
+    elif not isinstance(source, Signal | Capture):
+        source = Signal(source, fs)
+    return monitor.diagnose(source)

@@ -1,0 +1,78 @@
+import numpy as np
+import pytest
+import scipy.signal
+from hypothesis import given
+from hypothesis import strategies as st
+
+import cmsdk
+from cmsdk import dsp
+from cmsdk.dsp.power import PowerSpectrum
+
+FS = 12_000
+TIME = np.arange(4 * FS) / FS
+RAMP = 27 * TIME + 0.75 * TIME**2 + 0.4  # Revolutions, from 27 to 33 Hz.
+
+
+@pytest.mark.parametrize("fs", [48_000, 48_828, 25_600, 12_800])
+def test_resampling_keeps_tones_and_duration_and_does_not_alias(fs):
+    def wanted(time):
+        return 0.9 + np.sin(2 * np.pi * 1234.5 * time) + np.sin(2 * np.pi * 5800 * time)
+
+    time = np.arange(2 * fs) / fs
+    result = dsp.resample(wanted(time) + np.sin(2 * np.pi * 6300 * time), fs, FS)
+    assert len(result) == 2 * FS
+    np.testing.assert_allclose(result[500:-500], wanted(TIME[: 2 * FS])[500:-500], atol=0.01)
+
+
+def test_power_spectrum_matches_scipy():
+    samples = np.random.default_rng(0).normal(3, 2, size=FS * 2)
+    _, density = scipy.signal.periodogram(samples, FS, window="hann")
+    spectrum = PowerSpectrum.of(samples, FS)
+    np.testing.assert_allclose(spectrum.power[1:-1], density[1:-1] * spectrum.step, rtol=2e-3)
+
+
+@pytest.mark.parametrize(
+    "shape",
+    [
+        lambda turn: 5.0 * (turn < 0.05),
+        lambda turn: -8 - 10.0 * (turn < 0.05),
+        lambda turn: 1.0 * (turn < 0.45),
+    ],
+)
+def test_pulse_times_follow_a_ramp(shape):
+    noise = np.random.default_rng(0).normal(scale=0.03, size=len(TIME))
+    pulses = dsp.pulse_times(shape(RAMP % 1) + noise, FS)
+    np.testing.assert_allclose(np.interp(pulses, TIME, RAMP), np.arange(1, 121), atol=0.005)
+
+
+def test_missing_and_extra_pulses_are_repaired():
+    samples = 5.0 * ((RAMP % 1 < 0.05) & ~np.isin(RAMP // 1, [20, 70, 71]))
+    samples[np.searchsorted(RAMP, [40.5, 90.3])] = 5
+    pulses = dsp.pulse_times(samples, FS)
+    np.testing.assert_allclose(np.interp(pulses, TIME, RAMP), np.arange(1, 121), atol=0.01)
+
+
+@pytest.mark.parametrize("scale", [0, 1])
+def test_a_silent_tachometer_has_no_pulses(scale):
+    samples = np.random.default_rng(0).normal(scale=scale, size=len(TIME))
+    assert len(dsp.pulse_times(samples, FS)) == 0
+
+
+def test_random_pulses_are_refused():
+    samples = 5.0 * (np.random.default_rng(0).random(len(TIME)) < 0.002)
+    with pytest.raises(cmsdk.DataError, match="irregular"):
+        dsp.pulse_times(samples, FS)
+
+
+def test_order_tracking_turns_a_swept_order_into_a_line():
+    pulses = np.interp(np.arange(1, 121), RAMP, TIME)
+    tracked = dsp.order_track(np.sin(2 * np.pi * 17.3 * RAMP), FS, pulses)
+    spectrum = PowerSpectrum.of(tracked, FS)
+    line = spectrum.line(17.3 * 119 / (pulses[-1] - pulses[0]), 0.0005)
+    assert spectrum.power[line].sum() == pytest.approx(0.5, rel=0.01)
+
+
+@given(st.integers(0, 50), st.integers(1, 20))
+def test_blocks_cover_every_item_once_in_order(count, min_block):
+    blocks = dsp.map_blocks(lambda block: range(count)[block], count, min_block=min_block)
+    assert [item for block in blocks for item in block] == list(range(count))

@@ -1,0 +1,151 @@
+import json
+import pickle
+import zipfile
+
+import numpy as np
+import pytest
+from sklearn.ensemble import HistGradientBoostingClassifier, RandomForestClassifier
+from sklearn.linear_model import LogisticRegression
+from sklearn.neighbors import KNeighborsClassifier
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import FunctionTransformer, StandardScaler
+from sklearn.svm import SVC
+
+import cmsdk
+from cmsdk import ModelFileError, Monitor
+from cmsdk_drivers import SimulatedRig
+from cmsdk_plugins import EFB
+
+
+@pytest.fixture
+def path(tmp_path):
+    return tmp_path / "pump.cmsdk"
+
+
+def rewrite(path, change):
+    with zipfile.ZipFile(path) as archive:
+        members = {name: archive.read(name) for name in archive.namelist()}
+    with zipfile.ZipFile(path, "w") as archive:
+        for name, content in members.items():
+            archive.writestr(name, change(name, content))
+
+
+@pytest.mark.parametrize(
+    "classifier",
+    [
+        RandomForestClassifier(5),
+        KNeighborsClassifier(),
+        HistGradientBoostingClassifier(max_iter=3, min_samples_leaf=2),
+        LogisticRegression(),
+        SVC(),
+        make_pipeline(StandardScaler(), EFB()),
+    ],
+    ids=lambda classifier: type(classifier).__name__,
+)
+def test_scikit_learn_classifiers_come_back(trained, noise, path, classifier):
+    monitor, signal = trained(classifier), noise(2.2)
+    monitor.save(path)
+    assert Monitor.load(path).diagnose(signal).scores == monitor.diagnose(signal).scores
+
+
+@pytest.mark.parametrize("preset", ["physics", "efb", "fe-fbls", "robust"])
+def test_presets_come_back_with_their_settings(path, preset):
+    bearing = cmsdk.Bearing.from_orders(bpfo=3.585, bpfi=5.415, bsf=2.357, ftf=0.398)
+    monitor = Monitor.preset(preset, rpm=1797, bearing=bearing, machine_class="group2-rigid")
+    labels = ["healthy", "outer_race"]
+    if monitor.needs_training:
+        monitor.fit([SimulatedRig(label).signal() for label in labels], labels)
+    monitor.save(path)
+    signal = SimulatedRig(seed=1).signal().replace(rpm=None, bearing=None)
+    record = Monitor.load(path).diagnose(signal).to_dict()
+    assert record == monitor.diagnose(signal).to_dict()
+    assert record["verdict"] == "outer_race"
+    assert Monitor.load(path, rpm=900).rpm == 900
+
+
+def test_any_damage_is_refused_or_harmless(trained, noise, path):
+    monitor, signal = trained(), noise(2)
+    monitor.save(path)
+    whole, generator = path.read_bytes(), np.random.default_rng(0)
+    for position in generator.integers(len(whole), size=100):
+        flipped = whole[:position] + bytes([whole[position] ^ 0x10]) + whole[position + 1 :]
+        for content in (whole[:position], flipped):
+            path.write_bytes(content)
+            try:
+                loaded = Monitor.load(path)
+            except ModelFileError as error:
+                assert str(path) in str(error)
+            else:
+                assert loaded.diagnose(signal).scores == monitor.diagnose(signal).scores
+
+
+def test_pickles_are_never_opened(trained, path, tmp_path):
+    class Touch:
+        def __reduce__(self):
+            return open, (str(tmp_path / "touched"), "w")
+
+    np.save(tmp_path / "objects.npy", np.array([Touch()]), allow_pickle=True)
+    trained().save(path)
+    objects = (tmp_path / "objects.npy").read_bytes()
+    rewrite(path, lambda name, content: objects if name.endswith(".npy") else content)
+    (tmp_path / "pickled").write_bytes(pickle.dumps(Touch()))
+    for file in (path, tmp_path / "pickled"):
+        with pytest.raises(ModelFileError, match="not a saved monitor"):
+            Monitor.load(file)
+    assert not (tmp_path / "touched").exists()
+
+
+def halve(values):
+    return values / 2
+
+
+def test_code_is_not_saved_and_the_old_file_stays(trained, path):
+    trained().save(path)
+    before = path.read_bytes()
+    with pytest.raises(ModelFileError, match="halve"):
+        trained(make_pipeline(FunctionTransformer(halve), SVC())).save(path)
+    assert path.read_bytes() == before
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "error", "message"),
+    [
+        (b'"version": 1', b'"version": 99', ModelFileError, "version 99.*Upgrade"),
+        (b'"state_version": 1', b'"state_version": 7', ModelFileError, "state version 7"),
+        (b'"name": "level"', b'"name": "gone"', cmsdk.PluginError, "extractor is named 'gone'"),
+    ],
+)
+def test_newer_files_and_missing_plugins(trained, path, old, new, error, message):
+    trained().save(path)
+    rewrite(path, lambda name, content: content.replace(old, new))
+    with pytest.raises(error, match=message):
+        Monitor.load(path)
+
+
+def test_a_plugin_upgrades_its_older_state(trained, noise, path, monkeypatch):
+    trained().save(path)
+    monkeypatch.setattr(EFB, "state_version", EFB.state_version + 1)
+    with pytest.raises(ModelFileError, match="state version"):
+        Monitor.load(path)
+    upgrade = classmethod(lambda cls, state, version: state | {"upgraded_from_": version})
+    monkeypatch.setattr(EFB, "upgrade_state", upgrade)
+    assert Monitor.load(path).classifier.upgraded_from_ == EFB.state_version - 1
+
+
+def test_the_file_is_json_and_arrays(trained, path):
+    trained().save(path)
+    with zipfile.ZipFile(path) as archive:
+        assert json.loads(archive.read("monitor.json"))["version"] == 1
+        assert {name.split(".")[1] for name in archive.namelist()} == {"json", "npy"}
+
+
+def test_unregistered_extractors_and_missing_places_are_explained(level, path):
+    class Private(level):
+        pass
+
+    with pytest.raises(ModelFileError, match="register"):
+        Monitor(extractors=[Private()]).save(path)
+    with pytest.raises(ModelFileError, match="No such file"):
+        Monitor(extractors=[level()]).save(path / "deeper")
+    with pytest.raises(ModelFileError, match="No such file"):
+        Monitor.load(path)
