@@ -6,19 +6,24 @@ from collections.abc import Callable, Mapping, Sequence
 import numpy as np
 import PyEMD
 from scipy.io import loadmat
+from sklearn.model_selection import RepeatedStratifiedKFold, cross_val_score
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import MinMaxScaler
 
 from benchmarks import feature_scripts as scripts
 from benchmarks.feature_scripts import BEARING, RPM
-from benchmarks.harness import DATA, Bench, Job
-from cmsdk import FeatureExtractor, Monitor, Segments, Signal
-from cmsdk_plugins import EFB, HHT, SES, WPD, Kurtosis, TimeFrequencyStats, emd
+from benchmarks.harness import DATA, Bench, Job, best_times
+from cmsdk import FeatureExtractor, Features, Monitor, Segments, Signal
+from cmsdk_plugins import EFB, FBLS, HHT, SES, WPD, Kurtosis, TimeFrequencyStats, emd
+from examples import fe_fbls_paper
 
 Script = Callable[[np.ndarray, float], object]
 
 FS = 12_000
 SEGMENT = 8192
+SIZES = (1000, 100_000, 10_000_000)
 RIVALS: dict[FeatureExtractor, dict[str, Script]] = {
-    Kurtosis(): {"scipy": scripts.kurtosis, "numpy": scripts.numpy_kurtosis},
+    Kurtosis(): {"scipy": scripts.kurtosis},
     SES(): {"scipy": scripts.ses},
     HHT(): {"emd": scripts.emd_package_hht, "PyEMD": scripts.pyemd_hht},
     WPD(): {"PyWavelets": scripts.wpd},
@@ -31,9 +36,11 @@ def run(bench: Bench) -> None:
     for extractor, rivals in RIVALS.items():
         _sizes(bench, extractor, rivals)
         _scaling(bench, extractor)
+    _bare_numpy(bench)
     if DATA.exists():
         _sifting(bench)
         _papers_features(bench)
+        _papers_accuracy(bench)
 
 
 @functools.cache
@@ -55,11 +62,11 @@ def _cut(samples: np.ndarray, length: int) -> np.ndarray:
 
 
 def _extracting(extractor: FeatureExtractor, rows: np.ndarray) -> Job:
-    return lambda: extractor.extract(Segments(rows, FS, RPM, BEARING))
+    return functools.partial(extractor.extract, Segments(rows, FS, RPM, BEARING))
 
 
 def _monitoring(extractor: FeatureExtractor, samples: np.ndarray, length: int) -> Job:
-    monitor = Monitor(extractors=[extractor], classifier=EFB(), samples=length)
+    monitor = Monitor(extractors=[extractor], samples=length)
     signal = Signal(samples, fs=FS, rpm=RPM, bearing=BEARING)
     return lambda: monitor.features(signal)
 
@@ -81,7 +88,7 @@ def _rival_jobs(rivals: Mapping[str, Script], rows: np.ndarray) -> dict[str, Job
 
 def _sizes(bench: Bench, extractor: FeatureExtractor, rivals: Mapping[str, Script]) -> None:
     kind = type(extractor).__name__
-    for size in (1000, 100_000, 10_000_000):
+    for size in SIZES:
         samples, length = _vibration(size), min(size, SEGMENT)
         whole = samples[np.newaxis]
         bench.race(
@@ -110,10 +117,27 @@ def _scaling(bench: Bench, extractor: FeatureExtractor) -> None:
         _monitoring(extractor, large, SEGMENT),
     )
     bench.growth(
-        f"{kind}, growth from 1 to 10 million samples as one segment",
-        _extracting(extractor, small),
-        _extracting(extractor, large),
+        f"{kind}, growth from 1 to 10 million samples, extract",
+        _extracting(extractor, _cut(small, SEGMENT)),
+        _extracting(extractor, _cut(large, SEGMENT)),
     )
+    # No target: only the smaller segment fits in the cache, and a transform costs n log n.
+    name = f"{kind}, growth from 1 to 10 million samples as one segment: time"
+    if bench.wants(name):
+        jobs = {"small": _extracting(extractor, small), "large": _extracting(extractor, large)}
+        times = best_times(jobs)
+        bench.figure(name, times["large"] / times["small"], "x")
+
+
+def _bare_numpy(bench: Bench) -> None:
+    """Kurtosis is two lines of numpy, which check nothing and so are set against `extract`."""
+    for size in SIZES:
+        samples = _vibration(size)
+        bench.race(
+            f"Kurtosis, {size:,} samples as one segment, extract, against bare numpy",
+            _extracting(Kurtosis(), samples),
+            {"numpy": functools.partial(scripts.numpy_kurtosis, samples, FS)},
+        )
 
 
 def _sifting(bench: Bench) -> None:
@@ -130,9 +154,12 @@ def _sift_against_pyemd(bench: Bench, name: str, samples: np.ndarray) -> None:
         bench.figure(f"{name}: correlation of the first three", lowest, at_least=0.99)
 
 
+def _efb_signals() -> list[Signal]:
+    return [Signal(_cwru(n), fs=48_000, rpm=RPM, bearing=BEARING) for n in (97, 109, 122, 135)]
+
+
 def _papers_features(bench: Bench) -> None:
-    signals = [Signal(_cwru(n), fs=48_000, rpm=RPM, bearing=BEARING) for n in (97, 109, 122, 135)]
-    efb = Monitor(extractors=[Kurtosis(), SES(), HHT()], classifier=EFB(), revolutions=20)
+    signals, efb = _efb_signals(), Monitor.preset("efb")
     recordings = [_cut(signal.samples, round(20 * 60 / RPM * 48_000)) for signal in signals]
     for rival, hht, target in (
         ("PyEMD", scripts.pyemd_hht, 50),
@@ -145,11 +172,27 @@ def _papers_features(bench: Bench) -> None:
             target=target,
         )
     signal = Signal(_cwru(105), fs=FS)
-    extractors = [WPD(measures="band_entropy"), TimeFrequencyStats()]
-    fe_fbls = Monitor(extractors=extractors, classifier=EFB(), samples=2048)
+    fe_fbls = Monitor.preset("fe-fbls", samples=2048)
     bench.race(
         "The 28 features, CWRU 105 in segments of 2,048",
         lambda: fe_fbls.features(signal),
         {"script": _each([scripts.wpd, scripts.statistics], [_cut(_cwru(105), 2048)])},
         target=15,
     )
+
+
+def _papers_accuracy(bench: Bench) -> None:
+    name = "efb accuracy, CWRU 97, 109, 122 and 135, 10 x 5-fold"
+    if bench.wants(name):
+        recordings = Monitor.preset("efb").training_features(_efb_signals())
+        labels = np.repeat(range(len(recordings)), [len(one) for one in recordings])
+        model = make_pipeline(MinMaxScaler(), EFB())
+        folds = RepeatedStratifiedKFold(n_splits=5, n_repeats=10, random_state=0)
+        scores = cross_val_score(model, Features.stack(recordings).values, labels, cv=folds)
+        bench.figure(name, 100 * scores.mean(), "%", at_least=97, detail="paper 87.2%")
+    name = "fe-fbls accuracy, seven CWRU classes, 8:2, six runs"
+    if bench.wants(name):
+        paths = [DATA / f"cwru/{number}.mat" for number in fe_fbls_paper.FILES]
+        features, labels = fe_fbls_paper.measure(paths)
+        accuracy, _ = fe_fbls_paper.score(FBLS, features.values, labels, screened=True)
+        bench.figure(name, accuracy, "%", at_least=99.7, detail="paper 100%")

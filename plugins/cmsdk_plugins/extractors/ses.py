@@ -20,6 +20,8 @@ from cmsdk.dsp.envelope import squared_envelope, taper
 from cmsdk_plugins.extractors import settings
 from cmsdk_plugins.extractors.rows import map_batches, named_columns, segment_length, standardise
 
+_Lines = dict[tuple[str, int], float]  # (family, harmonic) -> Hz
+
 _PAPER_BAND = (2000.0, 8000.0)
 _USABLE = 0.48  # Of the sample rate. Above this lies the anti-aliasing filter's slope.
 _EMPTY_BAND = 1e-12  # A band this far below the mean power holds only rounding error.
@@ -78,10 +80,13 @@ class SES(FeatureExtractor):
         features, spacing, levels = self._measure(segments)
         low, high = self.band_at(segments.fs)
         marks = []
-        for (family, harmonic), frequency in self._lines(segments).items():
-            first, last = self._search_window(frequency / spacing)
+        lines = self._lines(segments)
+        searched = self._searched_bins(lines, spacing, levels.size)
+        for ((family, harmonic), frequency), (first, last) in zip(
+            lines.items(), searched, strict=True
+        ):
             if first < levels.size:
-                peak = first + int(levels[first : last + 1].argmax())
+                peak = int(first + levels[first : last + 1].argmax())
                 floor = np.median(levels[first // 2 : 2 * last + 8])
                 found = bool(levels[peak] > _STANDS_OUT * floor)
                 label = f"{harmonic}x {family.replace('_', ' ')}"
@@ -100,7 +105,7 @@ class SES(FeatureExtractor):
         )
         return Examination(features, evidence=[spectrum])
 
-    def _lines(self, segments: Segments) -> dict[tuple[str, int], float]:
+    def _lines(self, segments: Segments) -> _Lines:
         """The nominal frequency of each family's harmonics."""
         if segments.rpm is None or segments.bearing is None:
             lacking = "rpm" if segments.rpm is None else "bearing"
@@ -114,8 +119,10 @@ class SES(FeatureExtractor):
             for harmonic in range(1, self.harmonics + 1)
         }
 
-    def _search_window(self, nominal_bin: float) -> tuple[int, int]:
-        return round(nominal_bin * (1 - self.slip)), round(nominal_bin * (1 + self.slip))
+    def _searched_bins(self, lines: _Lines, spacing: float, bins: int) -> np.ndarray:
+        """The first and last bin of each line, or `bins` where that is off the spectrum."""
+        edges = np.multiply.outer(list(lines.values()), (1 - self.slip, 1 + self.slip))
+        return np.minimum(edges / spacing + 0.5, bins).astype(np.int64)
 
     def _measure(self, segments: Segments) -> tuple[dict[str, np.ndarray], float, np.ndarray]:
         """The features, and the mean spectrum's step in Hz and levels."""
@@ -133,7 +140,7 @@ class SES(FeatureExtractor):
         window = taper(-(-points * length // padded), 0.5)
         # Transforming twice the length halves the step, so a line between bins loses under 4%.
         spacing = resolution / 2
-        searched = np.array([self._search_window(line / spacing) for line in lines.values()])
+        searched = self._searched_bins(lines, spacing, 2 * reach)
 
         def measure(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
             scaled = np.empty((len(rows), padded), np.float32)
