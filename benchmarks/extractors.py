@@ -184,7 +184,7 @@ def _papers_features(bench: Bench) -> None:
 def _papers_accuracy(bench: Bench) -> None:
     name = "efb accuracy, CWRU 97, 109, 122 and 135, 10 x 5-fold"
     if bench.wants(name):
-        recordings = Monitor.preset("efb").training_features(_efb_signals())
+        recordings = [Monitor.preset("efb").features(signal) for signal in _efb_signals()]
         labels = np.repeat(range(len(recordings)), [len(one) for one in recordings])
         model = make_pipeline(MinMaxScaler(), EFB())
         folds = RepeatedStratifiedKFold(n_splits=5, n_repeats=10, random_state=0)

@@ -15,10 +15,12 @@ import numpy as np
 from sklearn.model_selection import StratifiedShuffleSplit
 
 import cmsdk
-from cmsdk import Features, Monitor
+from cmsdk import Features, Monitor, Signal, dsp
 from cmsdk_plugins import BLS, FBLS
 
 FILES = (97, 105, 209, 118, 222, 130, 234)
+FS = 12_000
+SEGMENT = 1024
 SEGMENTS_A_FILE = 50
 RUNS = 6
 # Each set's prefix in the feature names, and whether it is screened.
@@ -35,9 +37,11 @@ PRINTED_DROPPED = [11, 24, 25, 26, 27, 28]
 
 def measure(paths: list[Path]) -> tuple[Features, np.ndarray]:
     """The 28 features and the labels. Healthy file 97 is at 48 kHz, and is brought to 12."""
-    signals = [cmsdk.read(path, channel="DE")[0] for path in paths]
-    recordings = Monitor.preset("fe-fbls").training_features(signals)
-    parts = [Features(one.values[:SEGMENTS_A_FILE], one.names) for one in recordings]
+    monitor, parts = Monitor.preset("fe-fbls", samples=SEGMENT), []
+    for path in paths:
+        signal = cmsdk.read(path, channel="DE")[0]
+        samples = dsp.resample(signal.samples, signal.fs, FS)[: SEGMENTS_A_FILE * SEGMENT]
+        parts.append(monitor.features(Signal(samples, fs=FS)))
     labels = np.repeat([path.stem for path in paths], [len(part) for part in parts])
     return Features.stack(parts), labels
 

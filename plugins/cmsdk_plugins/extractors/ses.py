@@ -1,5 +1,6 @@
 """The squared envelope spectrum, read at the shaft and fault frequencies."""
 
+from collections.abc import Iterator
 from typing import ClassVar
 
 import attrs
@@ -15,13 +16,13 @@ from cmsdk import (
     Segments,
     Spectrum,
 )
-from cmsdk.dsp import kernel
-from cmsdk.dsp.envelope import squared_envelope, taper
+from cmsdk.dsp import kernel, squared_envelope, taper
 from cmsdk_plugins.extractors import settings
 from cmsdk_plugins.extractors.rows import map_batches, named_columns, segment_length, standardise
 
 _Lines = dict[tuple[str, int], float]  # (family, harmonic) -> Hz
 
+_SYMBOLS = {"shaft": "", "inner_race": "BPFI", "outer_race": "BPFO", "ball": "BSF", "cage": "FTF"}
 _PAPER_BAND = (2000.0, 8000.0)
 _USABLE = 0.48  # Of the sample rate. Above this lies the anti-aliasing filter's slope.
 _EMPTY_BAND = 1e-12  # A band this far below the mean power holds only rounding error.
@@ -79,20 +80,6 @@ class SES(FeatureExtractor):
     def examine(self, segments: Segments) -> Examination:
         features, spacing, levels = self._measure(segments)
         low, high = self.band_at(segments.fs)
-        marks = []
-        lines = self._lines(segments)
-        searched = self._searched_bins(lines, spacing, levels.size)
-        for ((family, harmonic), frequency), (first, last) in zip(
-            lines.items(), searched, strict=True
-        ):
-            if first < levels.size:
-                peak = int(first + levels[first : last + 1].argmax())
-                floor = np.median(levels[first // 2 : 2 * last + 8])
-                found = bool(levels[peak] > _STANDS_OUT * floor)
-                label = f"{harmonic}x {family.replace('_', ' ')}"
-                marks.append(
-                    Mark(peak * spacing if found else frequency, label, family, found=found)
-                )
         spectrum = Spectrum(
             title=f"Squared envelope spectrum, {low:.0f}-{high:.0f} Hz",
             caption="The mean over the segments. The classifier sees the level at each mark.",
@@ -101,9 +88,21 @@ class SES(FeatureExtractor):
             level_label="Amplitude / mean",
             kind="envelope",
             band=(low, high),
-            marks=marks,
+            marks=list(self._marks(self._lines(segments), spacing, levels)),
         )
         return Examination(features, evidence=[spectrum])
+
+    def _marks(self, lines: _Lines, spacing: float, levels: np.ndarray) -> Iterator[Mark]:
+        """A mark on each line's peak if it stands out, and at its nominal frequency if not."""
+        searched = self._searched_bins(lines, spacing, levels.size).tolist()
+        for (family, harmonic), (first, last) in zip(lines, searched, strict=True):
+            if first < levels.size:
+                peak = first + int(levels[first : last + 1].argmax())
+                floor = np.median(levels[first // 2 : 2 * last + 8])
+                found = bool(levels[peak] > _STANDS_OUT * floor)
+                frequency = peak * spacing if found else lines[family, harmonic]
+                multiple = 2 * harmonic if family == "ball" else harmonic
+                yield Mark(frequency, f"{multiple}x{_SYMBOLS[family]}", family, found=found)
 
     def _lines(self, segments: Segments) -> _Lines:
         """The nominal frequency of each family's harmonics."""
