@@ -15,6 +15,7 @@ from cmsdk.report import style
 from cmsdk.report.charts import Axis, Bar, Chart, Image, Key, Level, Line, Marker, Panel
 from cmsdk.signal import Signal
 
+_ABSURD = 1e30  # Only a damaged file holds such a sample, and no axis can.
 _BYSTANDERS = ("shaft", "ignored")  # Families of lines that say nothing against the bearing.
 
 
@@ -153,7 +154,7 @@ def _windows_panel(diagnosis: Diagnosis) -> Panel:
 
 
 def _signal_panels(signal: Signal, shaft_rate: float | None, *, part: bool) -> list[Panel]:
-    samples = signal.samples
+    samples = np.where(np.abs(signal.samples) < _ABSURD, signal.samples, np.nan)
     missing = len(samples) - int(np.isfinite(samples).sum())
     if len(samples) - missing < 2:
         return [Panel("Waveform", "There are too few valid samples to draw.")]
@@ -183,7 +184,6 @@ def _signal_panels(signal: Signal, shaft_rate: float | None, *, part: bool) -> l
 
 def _amplitude_spectrum(signal: Signal) -> Line:
     window = np.hanning(len(signal) + 1)[:-1]
-    with np.errstate(over="ignore", invalid="ignore"):  # Absurd samples leave a blank chart.
-        transform = np.fft.rfft((signal.samples - signal.samples.mean()) * window)
-        levels = np.abs(transform) * (2 / window.sum())
+    transform = np.fft.rfft((signal.samples - signal.samples.mean()) * window)
+    levels = np.abs(transform) * (2 / window.sum())
     return Line(np.fft.rfftfreq(len(signal), 1 / signal.fs), levels)

@@ -100,10 +100,10 @@ class ChartElement extends HTMLElement {
 
   zoom([low, high]) {
     const [first, last] = this.chart.x.span;
-    const size = Math.max(high - low, (last - first) * 1e-6);
-    const start = Math.max(first, Math.min(low, last - size));
-    const view = size >= last - first ? [first, last] : [start, high + (start - low)];
-    if (!(view[1] - view[0] > size / 2)) return;
+    const size = high - low;
+    if (size < (this.chart.clock ? 5 : (last - first) * 1e-6)) return;
+    const shift = Math.max(first - low, 0) + Math.min(last - high, 0);
+    const view = size >= last - first ? [first, last] : [low + shift, high + shift];
     for (const element of this.linked) Object.assign(element, { view }).draw();
   }
 
