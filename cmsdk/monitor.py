@@ -133,10 +133,14 @@ class Monitor:
         pipeline = self._pipeline(self.fs_, self.unit_)
         return {p.name: pipeline.features(p, check=False) for p in self._points(capture)}
 
+    def training_features(self, signals: Sequence[Signal | Capture]) -> list[Features]:
+        """Each signal's features as `fit` would take them: at one rate, and in one unit."""
+        return list(map(self.training_extractor(signals), signals))
+
     def training_extractor(
         self, signals: Iterable[Signal | Capture]
     ) -> Callable[[Signal | Capture], Features]:
-        """What takes one of these signals' features as `fit` would: at one rate, in one unit."""
+        """The function behind `training_features`, for going on past a signal that fails."""
         pipeline = self._pipeline(*self._common_ground([self._sole_point(s) for s in signals]))
         return lambda signal: pipeline.features(self._sole_point(signal), check=True)
 
