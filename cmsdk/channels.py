@@ -83,7 +83,7 @@ def _capture_points(
     if channel is None:
         chosen = [name for name in capture if name != tach_name]
     else:
-        wanted = channel if isinstance(channel, list | tuple) else [channel]
+        wanted: Sequence[Any] = channel if isinstance(channel, list | tuple) else [channel]
         chosen = [capture.channel_name(one) for one in wanted]
     if tach_name in {*grouped, *chosen} or not (chosen or members):
         raise DataError(f"The channel {tach_name!r} is the tachometer. Choose a vibration channel.")

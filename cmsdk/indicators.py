@@ -72,6 +72,7 @@ def _velocity(signal: Signal, spectrum: PowerSpectrum, machine_class: str | None
 
     band = spectrum.bins(bottom, top)
     frequencies = np.arange(band.start, band.start + len(spectrum.power[band])) * spectrum.step
+    to_velocity: float | np.ndarray
     if kind == "velocity":
         to_velocity = convert_unit(1, str(signal.unit), "mm/s")
     else:

@@ -1,6 +1,7 @@
 """The contract of a feature extractor."""
 
 import warnings
+from typing import Any
 
 import attrs
 import numpy as np
@@ -58,7 +59,7 @@ def _keeps_its_names(extractor: FeatureExtractor) -> None:
 def _declares_its_needs(extractor: FeatureExtractor) -> None:
     """It works without any of rpm, bearing and unit that `needs` does not list."""
     require(set(extractor.needs) <= set(_FACTS), f"needs may hold only {_FACTS}.")
-    lacking = {fact: None for fact in _FACTS if fact not in extractor.needs}
+    lacking: dict[str, Any] = {fact: None for fact in _FACTS if fact not in extractor.needs}
     _features(extractor, attrs.evolve(_segments(), **lacking))
 
 
