@@ -66,7 +66,9 @@ class BeliefClassifier(OnlineClassifier):
         """The heaviest features, and where the rules lie on the first two of them."""
         return rule_views.plot(self, self._names(feature_names))
 
-    def explain(self, scaled: cmsdk.Features, measured: cmsdk.Features) -> list[Callable[[], cmsdk.Table]]:
+    def explain(
+        self, scaled: cmsdk.Features, measured: cmsdk.Features
+    ) -> list[Callable[[], cmsdk.Table]]:
         """The rules that fired, and the features that they were compared on."""
         rows = self._query_rows(np.asarray(scaled))
         # Learning replaces the arrays and never changes them, so the copy stays as it is now.

@@ -10,8 +10,11 @@ _FIRING_RULES = 56
 # What a rule at the edge of the firing radius votes. Beyond it the vote fades, and only ranks the
 # classes that no firing rule speaks for.
 _EDGE_VOTE = 1e-3
-# Eq. 5's epsilon, as a share of the radius.
-_TOUCHING = 1e-9
+# Eq. 5's epsilon, as a share of the radius. A tiny one would let the nearest rule drown the rest.
+_EPSILON = 0.1
+# A blend can land on the row by luck. Gaps below this share of the radius count nearly alike.
+_BLEND_FLOOR = 0.4
+_BLEND_POWER = 5
 
 
 class NearestRules:
@@ -41,7 +44,7 @@ def _to_votes(gaps: np.ndarray, radii: np.ndarray, support: np.ndarray) -> None:
     for row in range(len(gaps)):
         radius = radii[row]
         for rule in range(len(support)):
-            closeness = radius / (gaps[row, rule] + _TOUCHING * radius)
+            closeness = (1 + _EPSILON) * radius / (gaps[row, rule] + _EPSILON * radius)
             fading = min(closeness, 1.0) ** 8
             gaps[row, rule] = support[rule] * (max(closeness - 1, 0.0) + _EDGE_VOTE * fading)
 
@@ -57,7 +60,7 @@ def _divide_by_blend_gaps(
     radii: np.ndarray,
     scores: np.ndarray,
 ) -> None:
-    """Divide a class's score by the cubed distance to the vote-weighted mean of its firing rules.
+    """Divide a class's score by a power of the distance to the vote-weighted mean of its firing rules.
 
     That distance is small for a class whose rules surround the row, and large for one to a side.
     """
@@ -80,5 +83,5 @@ def _divide_by_blend_gaps(
             gap = 0.0
             for feature in range(len(metric)):
                 gap += metric[feature] * abs(offsets[label, feature])
-            if totals[label]:
-                scores[row, label] /= (gap / totals[label] / radii[row] + _TOUCHING) ** 3
+            share = gap / totals[label] / radii[row] if totals[label] else 1.0
+            scores[row, label] /= (share + _BLEND_FLOOR) ** _BLEND_POWER
