@@ -39,6 +39,7 @@ def test_agrees_with_scipy_on_the_three_spikiest_modes():
     assert features["hht_kurtosis"] == pytest.approx(kurtoses[spikiest].mean())
     assert features["hht_energy"] == pytest.approx(imfs[spikiest].var(axis=1).sum())
     assert features["hht_frequency_hz"] == pytest.approx(np.average(hertz, weights=amplitude**2))
+    assert [features[f"hht_imf_{k}"] for k in range(1, 9)] == pytest.approx(imfs.var(axis=1))
     assert features["hht_50-100_hz"] == pytest.approx(marginal[100:200].sum())
 
 
@@ -60,7 +61,7 @@ def test_pyemd_methods_find_the_tone_and_ignore_scale(method):
     rows = [tone(120, 1200), 1e-4 * tone(120, 1200) + 1, np.ones(1200)]
     extractor = HHT(method=method, trials=4, imfs=6, max_imfs=6, sifts=5, resolution=10)
     features = extractor.extract(Segments(rows, FS))
-    assert features.keys() == HHT().extract(Segments(rows, FS)).keys()
+    assert features.keys() == HHT(max_imfs=6).extract(Segments(rows, FS)).keys()
     assert features["hht_peak_hz"] == pytest.approx([120, 120, 0], abs=10)
     assert features["hht_energy"][0] == pytest.approx(features["hht_energy"][1], rel=1e-3)
 

@@ -94,5 +94,5 @@ def test_real_faults_have_the_highest_line_and_it_is_marked(data, number, fault)
     assert max(LINES, key=lambda family: features[f"ses_{family}_1"]) == fault
     (spectrum,) = SES().examine(Segments(rows, 12_000, RPM, BEARING)).evidence
     mark = next(mark for mark in spectrum.marks if mark.family == fault)
-    assert mark.found
+    assert {mark.family for mark in spectrum.marks if mark.found} - {"shaft", "cage"} == {fault}
     assert mark.frequency == spectrum.frequencies[spectrum.levels.argmax()]

@@ -26,6 +26,7 @@ class HHT(FeatureExtractor):
       the segment's variance, and mean instantaneous frequency, weighted by energy.
     - `hht_peak_hz`: where the marginal spectrum is highest.
     - `hht_0-50_hz` and so on: the marginal spectrum summed in equal bands, over the segment's RMS.
+    - `hht_imf_1` to `hht_imf_8`: every IMF's share of the variance, fastest first; 0 if absent.
 
     Attributes:
         imfs: How many IMFs to choose.
@@ -103,19 +104,21 @@ class HHT(FeatureExtractor):
             scaled = np.empty(rows.shape)
             standardise(rows, scaled)
             modes = np.zeros((len(rows), self.imfs, padded), np.float32)
-            figures = np.empty((len(rows), 2))
+            figures, shares = np.empty((len(rows), 2)), np.zeros((len(rows), self.max_imfs))
             for r, row in enumerate(scaled):
-                figures[r] = _choose_spikiest(self._decompose(row), modes[r])
+                figures[r] = _choose_spikiest(self._decompose(row), modes[r], shares[r])
             marginals = np.zeros((len(rows), self._steps + 1))
             turn = _add_marginals(modes, _quadrature(modes), length, lowest, step, marginals)
             peak = self._frequency(marginals.argmax(axis=1))
             sums = np.add.reduceat(marginals, edges[:-1], axis=1)
-            return np.column_stack([figures, turn / radians_per_hz, peak, sums]), marginals.sum(0)
+            table = np.column_stack([figures, turn / radians_per_hz, peak, sums, shares])
+            return table, marginals.sum(axis=0)
 
         tables, totals = zip(*map_batches(measure, segments, samples_per_thread=8000), strict=True)
         hertz = self._frequency(edges).tolist()
         names = ["hht_kurtosis", "hht_energy", "hht_frequency_hz", "hht_peak_hz"]
         names += [f"hht_{hertz[i]:.12g}-{hertz[i + 1]:.12g}_hz" for i in range(self.bands)]
+        names += [f"hht_imf_{number + 1}" for number in range(self.max_imfs)]
         return named_columns(names, tables), np.sum(totals, axis=0) / len(segments)
 
     def _decompose(self, row: np.ndarray) -> np.ndarray:
@@ -143,13 +146,18 @@ def _quadrature(modes: np.ndarray) -> np.ndarray:
 
 
 @kernel
-def _choose_spikiest(imfs: np.ndarray, chosen: np.ndarray) -> tuple[float, float]:
-    """Copy the IMFs of highest kurtosis to `chosen`; return their mean kurtosis and energy."""
-    kurtoses, energies = np.zeros(len(imfs)), np.zeros(len(imfs))
-    for k in range(len(imfs)):
+def _choose_spikiest(
+    imfs: np.ndarray, chosen: np.ndarray, energies: np.ndarray
+) -> tuple[float, float]:
+    """Copy the IMFs of highest kurtosis to `chosen`, and return their mean kurtosis and energy.
+
+    `energies` is filled with every IMF's variance.
+    """
+    kurtoses = np.zeros(len(imfs))
+    for k in range(min(len(imfs), len(energies))):
         _, deviation, _, kurtosis = moments(imfs[k])
-        if deviation**2 >= _FAINTEST_MODE:
-            kurtoses[k], energies[k] = kurtosis, deviation**2
+        energies[k] = deviation**2
+        kurtoses[k] = kurtosis if energies[k] >= _FAINTEST_MODE else 0.0
     kurtosis = energy = 0.0
     for place in range(min(len(chosen), len(imfs))):
         best = 0

@@ -93,13 +93,21 @@ class SES(FeatureExtractor):
         return Examination(features, evidence=[spectrum])
 
     def _marks(self, lines: _Lines, spacing: float, levels: np.ndarray) -> Iterator[Mark]:
-        """A mark on each line's peak if it stands out, and at its nominal frequency if not."""
+        """A mark on each line's peak if it stands out, and at its nominal frequency if not.
+
+        A fault's harmonic counts only with its first, or other faults' lines would pass for it.
+        """
+        families_found = {"shaft"}
         searched = self._searched_bins(lines, spacing, levels.size).tolist()
         for (family, harmonic), (first, last) in zip(lines, searched, strict=True):
             if first < levels.size:
                 peak = first + int(levels[first : last + 1].argmax())
                 floor = np.median(levels[first // 2 : 2 * last + 8])
-                found = bool(levels[peak] > _STANDS_OUT * floor)
+                summit = levels[max(peak - 1, 0) : peak + 2].max()  # Not a neighbour's flank.
+                found = bool(summit == levels[peak] > _STANDS_OUT * floor)
+                found &= harmonic == 1 or family in families_found
+                if found:
+                    families_found.add(family)
                 frequency = peak * spacing if found else lines[family, harmonic]
                 multiple = 2 * harmonic if family == "ball" else harmonic
                 yield Mark(frequency, f"{multiple}x{_SYMBOLS[family]}", family, found=found)
