@@ -20,7 +20,7 @@ from cmsdk.report.standing import Standing, alarm_finding
 from cmsdk.verdicts import is_fault
 
 _WATERFALL_ROWS = 128
-# Times a spectrum's median. Noise stays under the first, so a sound bearing's waterfall is blank.
+# Times a spectrum's median. Noise stays near the first, so a sound bearing's waterfall is pale.
 _FAINTEST, _LEAST_DARKEST = 1.6, 12.0
 _SPEED_CHANGE = 1.05  # A steadier speed gets no chart.
 _MOST_MARKED_ALARMS = 12
@@ -34,7 +34,7 @@ def history_panels(
         return []
     frame = Chart(
         x=Axis(span=(readings.times[0], readings.end)),
-        markers=[_onset(alarm) for alarm in standing.alarms[:_MOST_MARKED_ALARMS]],
+        markers=[_onset(alarm, clock) for alarm in standing.alarms[:_MOST_MARKED_ALARMS]],
         clock=clock.offsets,
         height=160,
     )
@@ -48,11 +48,11 @@ def history_panels(
     ]
 
 
-def _onset(alarm: Alarm) -> Marker:
-    label = f"{alarm_finding(alarm)} first seen"
+def _onset(alarm: Alarm, clock: Clock) -> Marker:
     if alarm.cleared_at:
         return Marker(alarm.first_seen.timestamp(), f"Alarm {alarm.id}", style.GREY, "dotted")
     colour = (style.UNUSABLE if alarm.kind == "sensor" else style.FAULT).colour
+    label = f"{alarm_finding(alarm)} from {clock(alarm.first_seen)}"
     return Marker(alarm.first_seen.timestamp(), label, colour)
 
 
@@ -123,7 +123,7 @@ def _waterfall_panels(
         waterfall.times[shown],
         readings.stops[reading[shown]],
         (_FAINTEST, darkest),
-        "Times the median",
+        "Times the noise floor",
         logarithmic=True,
     )
     levels = [
@@ -134,7 +134,7 @@ def _waterfall_panels(
     y = attrs.evolve(axis, span=(0, top))
     chart = attrs.evolve(frame, y=y, image=image, levels=levels, height=310)
     caption = "Each reading's envelope spectrum is one column. A fault draws evenly spaced stripes"
-    caption += ", the lowest level with its name." if levels else "."
+    caption += ", the first at its mark on the left." if levels else "."
     return [Panel("Envelope waterfall", caption, chart, wide=True)]
 
 

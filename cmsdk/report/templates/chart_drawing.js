@@ -140,8 +140,8 @@ function drawPeaks(svg, { chart, x, y }) {
   }
 }
 
-function drawLevels(svg, { chart, y, left, right }) {
-  let ceiling = Infinity; // Labels of close levels stack upwards.
+function drawLevels(svg, { chart, y, left, right, bottom }) {
+  let ceiling = bottom + 9; // Labels of close levels stack upwards.
   for (const level of [...chart.levels].sort((a, b) => a.y - b.y)) {
     // Over an image, a full line would cover the very ridge that it points to.
     const end = chart.image ? left + 14 : right;
