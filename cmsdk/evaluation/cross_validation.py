@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import numbers
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 from cmsdk.errors import DataError, MissingInfoError, SettingError
@@ -129,7 +129,7 @@ def _extract_once(
     monitor: Monitor, recordings: Sequence[Recording]
 ) -> tuple[list[Recording], list[Features], list[Result]]:
     """The recordings that pass the quality check, their features, and the others' results."""
-    extract = _training_extractor(monitor, [one.data for one in recordings])
+    extract = monitor.training_extractor([one.data for one in recordings])
     usable, features, refused = [], [], []
     for recording in progress(recordings, "Features"):
         try:
@@ -143,11 +143,6 @@ def _extract_once(
         heading = f"No recording of {', '.join(map(repr, sorted(lost)))} can be used."
         raise DataError("\n".join([heading, *_refusal_notes(refused)]))
     return usable, features, refused
-
-
-def _training_extractor(monitor: Monitor, signals: Sequence[Any]) -> Callable[[Any], Features]:
-    pipeline = monitor._pipeline(*monitor._common_ground([*map(monitor._sole_point, signals)]))
-    return lambda signal: pipeline.features(monitor._sole_point(signal), check=True)
 
 
 def _bad_data(reason: str) -> Judgement:

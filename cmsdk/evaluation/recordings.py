@@ -56,8 +56,7 @@ class Recording:
 
 def as_recordings(source: Any, labels: Any, **columns: Any) -> Iterator[Recording]:
     """From a manifest, its rows, or signals with labels and a value each in any of `columns`."""
-    items: list[Any]
-    items = read_manifest(source) if isinstance(source, str | os.PathLike) else _listed(source)
+    items = _listed(read_manifest(source) if isinstance(source, str | os.PathLike) else source)
     given = {key: _listed(values) for key, values in columns.items() if values is not None}
     if labels is not None:
         given["label"] = _listed(labels)

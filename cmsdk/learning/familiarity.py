@@ -10,10 +10,8 @@ import numpy as np
 
 from cmsdk.checks import positive
 from cmsdk.features import Features
-from cmsdk.learning.examples import covering, evenly_spaced, squared_gaps
+from cmsdk.learning.examples import Examples, evenly_spaced, squared_gaps
 
-_ROWS_A_RECORDING = 24
-_MOST_EXAMPLES = 2048
 _PROBES = 128
 # A feature that keeps its sign is compared by ratio, and a change of this much is always usual.
 _USUAL_RATIO = 0.25
@@ -42,22 +40,16 @@ class Familiarity:
 
     def learn(self, recordings: Sequence[Features], labels: Sequence[Any]) -> None:
         """Add recordings to those that are known."""
-        parts = [one.values[evenly_spaced(len(one), _ROWS_A_RECORDING)] for one in recordings]
-        owners = [np.repeat(labels, [len(part) for part in parts])]
-        if hasattr(self, "examples_"):
-            parts, owners = [self.examples_, *parts], [self.labels_, *owners]
-        self.examples_: np.ndarray = np.concatenate(parts)
-        self.labels_: np.ndarray = np.concatenate(owners)
+        earlier = getattr(self, "examples_", None)
+        self.examples_ = Examples.joined(earlier, recordings, labels)
         self._learn_metric()
-        if len(self.examples_) > _MOST_EXAMPLES:
-            kept = covering(self._placed(self.examples_), _MOST_EXAMPLES // 2)
-            self.examples_, self.labels_ = self.examples_[kept], self.labels_[kept]
+        self.examples_.thin(self._placed)
         self._learn_limit()
 
     def objection(self, features: Features) -> str | None:
         """Why the recording is unlike the training data, or None if it is not."""
         values = features.values[evenly_spaced(len(features), _PROBES)]
-        rows, examples = self._placed(values), self._placed(self.examples_)
+        rows, examples = self._placed(values), self._placed(self.examples_.rows_)
         gaps = squared_gaps(rows, examples)
         distance = np.sqrt(np.median(gaps.min(axis=1))) / (self.limit_ * self.tolerance)
         if distance <= 1:
@@ -67,14 +59,14 @@ class Familiarity:
         return (
             f"The recording is unlike the training data, at {distance:.3g} times the distance "
             f"allowed. {features.names[worst]} differs most: {np.median(values[:, worst]):.3g}, "
-            f"against {np.median(self.examples_[nearest, worst]):.3g} in the nearest examples."
+            f"against {np.median(self.examples_.rows_[nearest, worst]):.3g} in the nearest examples."
         )
 
     def _learn_metric(self) -> None:
-        one_sign = (self.examples_ > 0).all(axis=0) | (self.examples_ < 0).all(axis=0)
-        self.near_zero_ = one_sign * _NEAR_ZERO * np.abs(np.median(self.examples_, axis=0))
-        values = self._compressed(self.examples_)
-        classes = [values[self.labels_ == label] for label in np.unique(self.labels_)]
+        values = self.examples_.rows_
+        one_sign = (values > 0).all(axis=0) | (values < 0).all(axis=0)
+        self.near_zero_ = one_sign * _NEAR_ZERO * np.abs(np.median(values, axis=0))
+        classes = [self._compressed(rows) for rows in self.examples_.by_label()]
         scatters = [rows.var(axis=0, ddof=1) for rows in classes if len(rows) > 1]
         within = np.mean(scatters, axis=0) if scatters else 0
         between = np.var([rows.mean(axis=0) for rows in classes], axis=0)
@@ -84,12 +76,12 @@ class Familiarity:
 
     def _learn_limit(self) -> None:
         """Noisy features keep even the examples apart, so their own gaps are allowed for."""
-        examples = self._placed(self.examples_)
+        examples = self._placed(self.examples_.rows_)
         probes = evenly_spaced(len(examples), _PROBES)
         gaps = squared_gaps(examples[probes], examples)
         gaps[np.arange(len(probes)), probes] = np.inf
         usual = np.quantile(gaps.min(axis=1), 0.75) if len(examples) > 1 else 0
-        margin = _MARGIN if len(np.unique(self.labels_)) > 1 else _MARGIN_ONE_CLASS
+        margin = _MARGIN if len(np.unique(self.examples_.labels_)) > 1 else _MARGIN_ONE_CLASS
         self.limit_ = float(np.sqrt(margin**2 + usual))
 
     def _compressed(self, values: np.ndarray) -> np.ndarray:

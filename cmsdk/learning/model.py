@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import contextlib
-import functools
 from collections.abc import Iterator, Sequence
 from typing import Any, ClassVar
 
@@ -11,6 +10,7 @@ import attrs
 import numpy as np
 
 from cmsdk.errors import CmsdkError, DataError, PluginError, SettingError
+from cmsdk.evidence import Offer
 from cmsdk.features import Features
 from cmsdk.learning.familiarity import Familiarity
 from cmsdk.learning.labels import checked_labels
@@ -43,58 +43,71 @@ class Model:
 
     def fit(self, recordings: Sequence[Features], labels: Sequence[Any]) -> None:
         """Learn from each recording's features and its label, for the first time."""
-        self._learn(recordings, labels, self.classifier.fit)
+        self._learn(recordings, labels, "fit", {})
 
     def partial_fit(
         self, recordings: Sequence[Features], labels: Sequence[Any], classes: Sequence[Any] | None
     ) -> None:
         """Learn from more recordings."""
-        if not hasattr(self.classifier, "partial_fit"):
-            raise SettingError(
-                f"{type(self.classifier).__name__} cannot go on learning. Call fit with all the "
-                "data, or use a classifier with partial_fit, such as EFB."
-            )
         options = {} if classes is None else {"classes": np.asarray(classes)}
-        self._learn(recordings, labels, functools.partial(self.classifier.partial_fit, **options))
+        self._learn(recordings, labels, "partial_fit", options)
 
     def judge(self, features: Features) -> Judgement:
         """One verdict for all segments of a recording."""
         measured = self._screened(features)
         scaled = Features(self.scaling_.transform(measured.values), measured.names)
-        labels, shares = self._shares(scaled.values)
+        labels, shares = self._shares(scaled, measured)
         scores = shares.mean(axis=0)
         best = int(scores.argmax())
         votes = int(np.count_nonzero(shares.argmax(axis=1) == best))
-        reasons = [f"{votes} of {len(features)} segments look most like {labels[best]}."]
-        objection = self.familiarity.objection(measured) if self.familiarity else None
+        objection = self._objection(measured, labels[best])
         verdict = labels[best] if 2 * votes > len(features) and not objection else UNCERTAIN
-        explain = getattr(self.classifier, "explain", None)
+        tally = f"{votes} of {len(features)} segments look" if len(features) > 1 else "It looks"
         return Judgement(
             verdict=verdict,
             faults=[verdict] if is_fault(verdict) else [],
             scores=dict(zip(labels, scores.tolist(), strict=True)),
-            confidence=0.0 if objection else float(scores[best]),
-            reasons=[objection] if objection else reasons,
-            evidence=explain(scaled, measured) if explain else (),
+            confidence=0.0 if verdict == UNCERTAIN else float(scores[best]),
+            reasons=[objection or f"{tally} most like {labels[best]}."],
+            evidence=self._evidence(scaled, measured),
         )
 
-    def _learn(self, recordings: Sequence[Features], labels: Sequence[Any], teach: Any) -> None:
-        first = not hasattr(self, "labels_")
-        known = checked_labels(labels, [] if first else self.labels_)
-        targets = np.repeat(labels, [len(one) for one in recordings])
-        if first:
+    def _learn(
+        self, recordings: Sequence[Features], labels: Sequence[Any], method: str, options: Any
+    ) -> None:
+        known = checked_labels(labels, getattr(self, "labels_", []))
+        if not hasattr(self, "labels_"):
             self.names_ = list(recordings[0].names)
             if self.screening:
-                self.screening.fit(Features.stack(recordings), targets)
-        recordings = [self._screened(one) for one in recordings]
-        values = Features.stack(recordings).values
-        if first:
-            self.scaling_ = Scaling().fit(values)
-        with self._blaming_classifier("learn from this data"):
-            teach(self.scaling_.transform(values), targets)
+                self.screening.fit(Features.stack(recordings), _row_labels(recordings, labels))
+        self._teach([self._screened(one) for one in recordings], labels, method, options)
         self.labels_: list[Any] = known
+
+    def _teach(
+        self, recordings: Sequence[Features], labels: Sequence[Any], method: str, options: Any
+    ) -> None:
+        """Pass screened recordings to the classifier's `method`."""
+        if not hasattr(self.classifier, method):
+            raise SettingError(
+                f"{type(self.classifier).__name__} has no {method}. Call fit with all the data, "
+                "or use a classifier that goes on learning, such as EFB."
+            )
+        values = Features.stack(recordings).values
+        if not hasattr(self, "labels_"):
+            self.scaling_ = Scaling().fit(values)
+        rows, targets = self.scaling_.transform(values), _row_labels(recordings, labels)
+        with self._blaming_classifier("learn from this data"):
+            getattr(self.classifier, method)(rows, targets, **options)
         if self.familiarity:
             self.familiarity.learn(recordings, labels)
+
+    def _objection(self, measured: Features, label: Any) -> str | None:
+        """Why the likeliest label should not be the verdict."""
+        return self.familiarity.objection(measured) if self.familiarity else None
+
+    def _evidence(self, scaled: Features, measured: Features) -> Sequence[Offer]:
+        explain = getattr(self.classifier, "explain", None)
+        return explain(scaled, measured) if explain else ()
 
     def _screened(self, features: Features) -> Features:
         if features.names != self.names_:
@@ -104,8 +117,9 @@ class Model:
             )
         return self.screening.transform(features) if self.screening else features
 
-    def _shares(self, rows: np.ndarray) -> tuple[list[Any], np.ndarray]:
+    def _shares(self, scaled: Features, measured: Features) -> tuple[list[Any], np.ndarray]:
         """The labels, and each row's probability for each of them."""
+        rows = scaled.values
         labels = np.asarray(getattr(self.classifier, "classes_", self.labels_))
         with self._blaming_classifier("judge this recording"):
             if hasattr(self.classifier, "predict_proba"):
@@ -127,6 +141,10 @@ class Model:
             raise
         except ValueError as error:
             raise DataError(f"{type(self.classifier).__name__} cannot {task}: {error}") from error
+
+
+def _row_labels(recordings: Sequence[Features], labels: Sequence[Any]) -> np.ndarray:
+    return np.repeat(labels, [len(one) for one in recordings])
 
 
 def _fresh_step(given: Any, kind: type[Screening | Familiarity]) -> Any:

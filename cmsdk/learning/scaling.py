@@ -10,9 +10,10 @@ class Scaling:
 
     state_version = 1
 
-    def fit(self, values: np.ndarray) -> Self:
-        self.low_ = values.min(axis=0)
-        span = values.max(axis=0) - self.low_
+    def fit(self, values: np.ndarray, leave: np.ndarray | bool = False) -> Self:
+        """Learn the ranges. The columns marked in `leave` stay as they are."""
+        self.low_ = np.where(leave, 0, values.min(axis=0))
+        span = np.where(leave, 1, values.max(axis=0) - self.low_)
         self.span_ = np.where(span > 1e-12 * np.abs(self.low_), span, 1.0)
         return self
 

@@ -2,7 +2,7 @@ from .classifiers.bls import BLS as BLS
 from .classifiers.efb import EFB as EFB
 from .classifiers.fbls import FBLS as FBLS
 from .classifiers.sofbis import SOFBIS as SOFBIS
-from .cwru import CWRU as CWRU
+from .cwru.sensor import CWRU as CWRU
 from .extractors.hht import HHT as HHT
 from .extractors.kurtosis import Kurtosis as Kurtosis
 from .extractors.ses import SES as SES
@@ -11,3 +11,4 @@ from .extractors.statistics import TimeFrequencyStats as TimeFrequencyStats
 from .extractors.wpd import WPD as WPD
 from .physics.extractor import FaultLines as FaultLines
 from .physics.rules import PhysicsRules as PhysicsRules
+from .robust.extractor import Robust as Robust

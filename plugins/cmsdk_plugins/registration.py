@@ -14,6 +14,7 @@ def cmsdk_feature_extractors() -> dict[str, str]:
             "fault-lines": "physics.extractor:FaultLines",
             "hht": "extractors.hht:HHT",
             "kurtosis": "extractors.kurtosis:Kurtosis",
+            "robust": "robust.extractor:Robust",
             "ses": "extractors.ses:SES",
             "time-frequency-stats": "extractors.statistics:TimeFrequencyStats",
             "wpd": "extractors.wpd:WPD",

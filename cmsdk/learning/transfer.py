@@ -1,0 +1,142 @@
+"""Learning that carries over to other bearings and machines.
+
+It tells two kinds of feature by their names. `evidence_*` runs from 0 to 1, is a half where it
+just counts, and means the same on any machine; `evidence_<label>` speaks for that label.
+`signature_*` is in dB and describes one machine. The classifier never sees the signature, which
+counts only as far as it matches a training recording's.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from cmsdk.errors import SettingError
+from cmsdk.evidence import Offer, Table
+from cmsdk.features import Features
+from cmsdk.learning.examples import Examples, squared_gaps
+from cmsdk.learning.lessons import EVIDENCE, has_prefix, lessons, typical_evidence
+from cmsdk.learning.model import Model
+from cmsdk.learning.scaling import Scaling
+from cmsdk.verdicts import is_fault
+
+_SIGNATURE = "signature_"
+# A match fades over half the usual distance between labels, kept within these dB.
+_MATCH_WIDTHS = (0.5, 4.0)
+# The weight of a label that matches nothing, where a perfect match adds 1.
+_UNMATCHED = 0.05
+# Evidence speaks against a label from these levels on, if it is this far above the label's own.
+_AGAINST_SOUND, _AGAINST_FAULT, _EXCESS = 0.5, 0.7, 0.15
+_CONTRADICTED = 0.05
+# With next to no evidence, a fault is named only this many dB from one of its recordings, and
+# anything at all only this many.
+_FAINT, _SAME_MACHINE, _ANY_MACHINE = 0.25, 6.5, 20.0
+
+
+class TransferModel(Model):
+    """The classifier's probabilities, weighted by how well each label's signatures match.
+
+    The classifier is fitted anew on the kept examples each time, so any one can go on learning.
+    """
+
+    def _teach(
+        self, recordings: Sequence[Features], labels: Sequence[Any], method: str, options: Any
+    ) -> None:
+        from sklearn.base import clone
+
+        names = recordings[0].names
+        signature, evidence = has_prefix(names, _SIGNATURE), has_prefix(names, EVIDENCE)
+        if not (signature.any() and evidence.any()):
+            raise SettingError(
+                f"transfer=True needs features named {EVIDENCE}* and {_SIGNATURE}*. Add the "
+                "extractor Robust(), or give transfer=False."
+            )
+        examples = Examples.joined(getattr(self, "examples_", None), recordings, labels)
+        scaling = Scaling().fit(examples.rows_, leave=signature | evidence)
+        # 10 dB of signature counts like the whole range of the evidence.
+        examples.thin(lambda rows: scaling.transform(rows) / np.where(signature, 10, 1))
+        known = np.unique(examples.labels_).tolist()
+        by_label = [scaling.transform(rows)[:, ~signature] for rows in examples.by_label()]
+        seen = [name for name in names if not name.startswith(_SIGNATURE)]
+        classifier = clone(self.classifier, safe=False)
+        with self._blaming_classifier("learn from this data"):
+            classifier.fit(*lessons(dict(zip(known, by_label, strict=True)), seen))
+
+        self.classifier, self.examples_, self.scaling_ = classifier, examples, scaling
+        self.signature_, self.evidence_ = signature, evidence
+        highest = [
+            np.maximum(rows.max(axis=0), typical_evidence(label, names))
+            for label, rows in zip(known, examples.by_label(), strict=True)
+        ]
+        self.highest_evidence_ = np.array(highest)[:, evidence]
+        self.match_width_ = _match_width(examples.rows_[:, signature], examples.labels_)
+
+    def _shares(self, scaled: Features, measured: Features) -> tuple[list[Any], np.ndarray]:
+        labels, shares = super()._shares(self._seen(scaled), self._seen(measured))
+        shares = shares[:, [labels.index(label) for label in self.labels_]]
+        # A classifier that has seen few recordings can rule nothing out.
+        shares += 1 / self.examples_.recordings_
+        shares *= _UNMATCHED + np.exp(-0.5 * (self._distances(measured) / self.match_width_) ** 2)
+        shares[self._contradicted(measured.values[:, self.evidence_])] *= _CONTRADICTED
+        return self.labels_, shares / shares.sum(axis=1, keepdims=True)
+
+    def _objection(self, measured: Features, label: Any) -> str | None:
+        if not self.familiarity:
+            return None
+        evidence = np.median(measured.values[:, self.evidence_], axis=0)
+        index, strongest = self.labels_.index(label), int(evidence.argmax())
+        if self._contradicted(evidence[None])[0, index]:
+            return (
+                "The recording is unlike the training data: "
+                f"{np.array(measured.names)[self.evidence_][strongest]} is "
+                f"{evidence[strongest]:.2f}, but at most "
+                f"{self.highest_evidence_[index, strongest]:.2f} for {label}, the likeliest label."
+            )
+        distance = np.median(self._distances(measured)[:, index])
+        allowed = (_SAME_MACHINE if is_fault(label) else _ANY_MACHINE) * self.familiarity.tolerance
+        if evidence[strongest] < _FAINT and distance > allowed:
+            return (
+                "The recording is unlike the training data: it holds no sign of a fault, and its "
+                f"signature is {distance:.1f} dB from the nearest of {label}, the likeliest label."
+            )
+        return None
+
+    def _evidence(self, scaled: Features, measured: Features) -> Sequence[Offer]:
+        distances = np.median(self._distances(measured), axis=0).round(1).tolist()
+        matches = Table(
+            title="Nearest training recordings",
+            caption="How far this spectrum's shape is from the nearest one of each label. A match "
+            f"counts for little beyond {2 * self.match_width_:.1f} dB.",
+            columns=["Label", "Distance (dB)"],
+            rows=[
+                (str(label), gap)
+                for gap, label in sorted(zip(distances, self.labels_, strict=True))
+            ],
+        )
+        return [matches, *super()._evidence(self._seen(scaled), self._seen(measured))]
+
+    def _seen(self, features: Features) -> Features:
+        """What the classifier gets."""
+        names = np.array(features.names)[~self.signature_].tolist()
+        return Features(features.values[:, ~self.signature_], names)
+
+    def _distances(self, measured: Features) -> np.ndarray:
+        """Rows x labels: the rms difference in dB from the label's nearest signature."""
+        rows = measured.values[:, self.signature_]
+        gaps = [squared_gaps(rows, one[:, self.signature_]) for one in self.examples_.by_label()]
+        return np.sqrt(np.column_stack([one.min(axis=1) for one in gaps]))
+
+    def _contradicted(self, evidence: np.ndarray) -> np.ndarray:
+        """Rows x labels: whether the row's strongest evidence is beyond any that the label had."""
+        level = evidence.max(axis=1, keepdims=True)
+        counts = [_AGAINST_FAULT if is_fault(label) else _AGAINST_SOUND for label in self.labels_]
+        highest = self.highest_evidence_[:, evidence.argmax(axis=1)].T
+        beyond: np.ndarray = (level >= counts) & (level > highest + _EXCESS)
+        return beyond
+
+
+def _match_width(signatures: np.ndarray, labels: np.ndarray) -> float:
+    gaps = np.where(labels[:, None] == labels, np.inf, squared_gaps(signatures, signatures))
+    return float(np.clip(np.sqrt(np.median(gaps.min(axis=1))) / 2, *_MATCH_WIDTHS))

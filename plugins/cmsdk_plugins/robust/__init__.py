@@ -1,0 +1,1 @@
+"""The preset for bearings and machines that were not in the training data."""
