@@ -7,7 +7,7 @@ from pathlib import Path
 
 from cmsdk.bearing import Bearing
 from cmsdk.errors import SettingError
-from cmsdk.tables import parse_number, read_table
+from cmsdk.tables import is_filled, parse_number, read_table
 
 _BUILT_IN = Path(__file__).with_name("bearings.csv")
 _OWN_FILE = re.compile(r"(?P<path>.+?\.(?:csv|tsv|txt))(?::(?P<name>.*))?", re.IGNORECASE)
@@ -54,7 +54,11 @@ def built_in() -> tuple[Bearing, ...]:
 def read_catalogue(path: Path) -> tuple[Bearing, ...]:
     """The bearings of a table with `name`, and geometry or fault orders, in each row."""
     bearings: dict[str, Bearing] = {}
-    for line, cells in read_table(path, required=["name"]):
+    table = read_table(path, required=["name"])
+    if not table.rows:
+        raise SettingError(f"{path} lists no bearings under its header.")
+    _check_units(path, table.units)
+    for line, cells in table.rows:
         try:
             bearing = _from_row(cells, default_source=path.name)
             if bearings.setdefault(_key(bearing.name), bearing) != bearing:
@@ -64,14 +68,24 @@ def read_catalogue(path: Path) -> tuple[Bearing, ...]:
     return tuple(bearings.values())
 
 
+def _check_units(path: Path, units: dict[str, str]) -> None:
+    diameters = {units[key] for key in ("element_diameter", "pitch_diameter") if key in units}
+    in_hertz = any(units.get(key) in ("hz", "cpm") for key in _ORDERS)
+    if len(diameters) > 1 or in_hertz or units.get("contact_angle", "").startswith("rad"):
+        raise SettingError(
+            f"{path} has columns in {', '.join(dict.fromkeys(units.values()))}. Give both "
+            "diameters in one unit, the angle in degrees, and orders as multiples of shaft speed."
+        )
+
+
 def _from_row(cells: dict[str, str], default_source: str) -> Bearing:
     if not cells["name"]:
         raise ValueError("the name is empty.")
-    if all(cells.get(key) for key in _ORDERS):
+    if all(is_filled(cells.get(key)) for key in _ORDERS):
         keys: tuple[str, ...] = _ORDERS
     else:
-        keys = _GEOMETRY if cells.get("elements") else _ORDERS + _GEOMETRY
-    values = {key: parse_number(cells[key], key) for key in keys if cells.get(key)}
+        keys = _GEOMETRY if is_filled(cells.get("elements")) else _ORDERS + _GEOMETRY
+    values = {key: parse_number(cells[key], key) for key in keys if is_filled(cells.get(key))}
     source = cells.get("source") or default_source
     return Bearing.of({**values, "name": cells["name"], "source": source})
 

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import functools
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 import attrs
 
@@ -17,7 +19,12 @@ from cmsdk.errors import CmsdkError, MissingInfoError, ReadError, SettingError
 from cmsdk.reader import FileContents
 from cmsdk.reading import read_contents, to_capture
 from cmsdk.signal import Capture, Signal
-from cmsdk.tables import parse_large_number, read_table
+from cmsdk.tables import is_filled, parse_large_number, parse_number, read_table
+
+_TEXT_COLUMNS = ("channel", "tach", "unit", "specimen", "load", "set")
+_RATE_COLUMNS = ("fs", "sample_rate", "sampling_rate")
+_HERTZ = {"hz": 1, "khz": 1000}
+_RPM = {"rpm": 1, "1/min": 1, "r/min": 1, "rev/min": 1, "hz": 60}
 
 
 @attrs.frozen(kw_only=True, eq=False)
@@ -83,44 +90,54 @@ def read_manifest(path: str | os.PathLike[str]) -> list[ManifestRow]:
     Paths, those of bearing catalogues included, are relative to the manifest's folder.
     """
     manifest = Path(path).expanduser()
-    bearings: dict[str, Bearing] = {}
+    folder = manifest.absolute().parent
+    find_bearing = functools.cache(lambda text: Bearing.of(relative_to(folder, text)))
+    table = read_table(manifest, required=["path", "label"])
     rows = []
-    for line, cells in read_table(manifest, required=["path", "label"]):
+    for line, cells in table.rows:
         where = f"{path}, line {line}"
         with _located(where):
-            rows.append(_row(cells, manifest.absolute().parent, where, bearings))
+            rows.append(attrs.evolve(_row(cells, table.units, folder, find_bearing), where=where))
     if not rows:
         raise ReadError(f"{path} lists no recordings under its header.")
     return rows
 
 
 def _row(
-    cells: dict[str, str], folder: Path, where: str, bearings: dict[str, Bearing]
+    cells: dict[str, str],
+    units: dict[str, str],
+    folder: Path,
+    find_bearing: Callable[[str], Bearing],
 ) -> ManifestRow:
     for key in ("path", "label"):
         if not cells[key]:
             raise ReadError(f"the {key} is empty. Fill it in, or remove the row.")
-    bearing = cells.get("bearing", "")
-    if bearing and bearing not in bearings:
-        bearings[bearing] = Bearing.of(relative_to(folder, bearing))
-    texts = ("channel", "tach", "unit", "specimen", "load", "set")
+    filled = {key: cell for key, cell in cells.items() if is_filled(cell)}
+    texts: dict[str, Any] = {key: filled.get(key) for key in _TEXT_COLUMNS}
     return ManifestRow(
         path=folder / Path(cells["path"].replace("\\", "/")).expanduser(),
         label=cells["label"],
-        fs=_number(cells, "fs"),
-        rpm=_number(cells, "rpm"),
-        bearing=bearings.get(bearing),
+        fs=_number(filled, units, _RATE_COLUMNS, _HERTZ),
+        rpm=_number(filled, units, ("rpm", "speed") if "speed" in units else ("rpm",), _RPM),
+        bearing=find_bearing(filled["bearing"]) if "bearing" in filled else None,
         columns=cells,
-        where=where,
-        **{key: cells.get(key) or None for key in texts},
+        **texts,
     )
 
 
-def _number(cells: dict[str, str], key: str) -> float | None:
-    if not cells.get(key):
+def _number(
+    cells: dict[str, str], units: dict[str, str], columns: tuple[str, ...], sizes: dict[str, int]
+) -> float | None:
+    """The value in the first of these columns that has one, in the first unit of `sizes`."""
+    key = next((key for key in columns if key in cells), None)
+    if key is None:
         return None
+    size = sizes.get(units.get(key, next(iter(sizes))))
+    if size is None:
+        raise SettingError(f"{key} is in {units[key]}. Use one of {', '.join(sizes)}.")
+    parse = parse_large_number if size == 1 else parse_number
     try:
-        return positive(parse_large_number(cells[key], key), key, or_zero=key == "rpm")
+        return size * positive(parse(cells[key], key), key, or_zero=sizes is _RPM)
     except ValueError as error:
         raise SettingError(str(error)) from error
 

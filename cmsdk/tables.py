@@ -3,30 +3,51 @@
 import csv
 import io
 import re
+from collections import Counter
 from collections.abc import Collection, Iterator
+from itertools import zip_longest
 from pathlib import Path
+
+import attrs
 
 from cmsdk.errors import ReadError
 
 _MAX_BYTES = 200_000_000
 _SEPARATORS = ",;\t|"
+_COMMENT = re.compile(r"#(?!\d+$)")  # "#2" is a name.
 _GROUPED = re.compile(r"[1-9]\d{0,2}([ '’]\d{3})+([.,]\d+)?")  # noqa: RUF001
 _POSSIBLY_GROUPED = re.compile(r"[1-9]\d{0,2}([.,])\d{3}")
 
 
-def read_table(path: Path, required: Collection[str]) -> list[tuple[int, dict[str, str]]]:
-    """Each row's line number and its cells by column name, in lower case with underscores.
+@attrs.frozen
+class TextTable:
+    """A table whose column names are in lower case, with underscores and without units.
 
-    The header is the first line that holds the `required` names, and it settles the separator.
-    Lines above it, blank rows and lines that start with # are not rows.
+    Attributes:
+        rows: Each row's line number, and its cells by column name.
+        units: The unit of each column that states one, in lower case.
+    """
+
+    rows: list[tuple[int, dict[str, str]]]
+    units: dict[str, str]
+
+
+def read_table(path: Path, required: Collection[str]) -> TextTable:
+    """Read from the first line that holds the `required` names, which settles the separator.
+
+    Blank rows, comments after # and a row of units under the header are not among the rows.
     """
     lines = _lines(path)
     for above, line in enumerate(lines):
         for separator in _SEPARATORS:
-            header = [_column_name(cell) for cell in line.split(separator)]
-            if set(required) <= set(header):
-                return list(_rows(path, lines, above, separator))
-    raise ReadError(f"{path} needs a header line with the columns {' and '.join(required)}.")
+            if set(required) <= {_heading(cell)[0] for cell in line.split(separator)}:
+                return _table(path, _records(path, lines, above, separator), required)
+    raise ReadError(f"{path} needs a header line that names: {', '.join(required)}.")
+
+
+def is_filled(cell: str | None) -> bool:
+    """Whether a cell holds a value, rather than nothing or a mark such as R's NA."""
+    return (cell or "").casefold() not in ("", "-", "na", "n/a", "nan", "none", "null")
 
 
 def parse_number(text: str, column: str) -> float:
@@ -63,28 +84,36 @@ def _lines(path: Path) -> list[str]:
         raise ReadError(f"{path} is not UTF-8 text ({error}). Save it as CSV UTF-8.") from error
 
 
-def _column_name(cell: str) -> str:
-    return re.sub(r"[\s-]+", "_", cell.strip().strip('"').strip().casefold())
+def _heading(cell: str) -> tuple[str, str]:
+    """The name and the unit in "Pitch diameter (mm)"."""
+    name, *unit = re.split(r"[(\[]", cell.strip().strip('"').casefold(), maxsplit=1)
+    return re.sub(r"[\s-]+", "_", name.strip(" _")), "".join(unit).strip(")] ")
 
 
-def _rows(
-    path: Path, lines: list[str], above: int, separator: str
-) -> Iterator[tuple[int, dict[str, str]]]:
-    records = _records(path, lines, above, separator)
-    number, cells = next(records)
-    header = [_column_name(cell) for cell in cells]
-    if repeated := [name for name in header if name and header.count(name) > 1]:
+def _table(
+    path: Path, records: Iterator[tuple[int, list[str]]], required: Collection[str]
+) -> TextTable:
+    number, header = next(records)
+    names = [_heading(cell)[0] for cell in header]
+    if repeated := [name for name, count in Counter(names).items() if name and count > 1]:
         raise ReadError(f"{path}, line {number}: there are two columns named {repeated[0]!r}.")
+    table = TextTable([], {name: unit for name, unit in map(_heading, header) if unit})
     for number, cells in records:
-        if not any(cells) or cells[0].startswith("#") or [*map(_column_name, cells)] == header:
+        if not any(cells) or _COMMENT.match(cells[0]) or cells == header:
             continue
-        if any(cells[len(header) :]):
+        if any(cells[len(names) :]):
             raise ReadError(
-                f"{path}, line {number}: {len(cells)} cells under {len(header)} column names. "
-                f"Put quotes around a cell that contains {separator!r}."
+                f"{path}, line {number}: {len(cells)} cells under {len(names)} column names. "
+                "Put quotes around a cell that contains the separator."
             )
-        cells += [""] * (len(header) - len(cells))
-        yield number, {name: cell for name, cell in zip(header, cells, strict=False) if name}
+        row = {name: cell for name, cell in zip_longest(names, cells, fillvalue="") if name}
+        unnamed = not any(is_filled(row.get(name)) for name in required)
+        if unnamed and not table.rows and not any(re.search(r"\d(?!/)", cell) for cell in cells):
+            units = {name: cell.casefold().strip("()[]- ") for name, cell in row.items()}
+            table.units.update({name: unit for name, unit in units.items() if unit})
+        else:
+            table.rows.append((number, row))
+    return table
 
 
 def _records(

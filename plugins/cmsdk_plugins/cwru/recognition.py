@@ -15,7 +15,11 @@ from cmsdk_plugins.readers.storage import handed_over
 _SERIES = re.compile(r"(X\d{3})_(DE|FE|BA)_time")
 _BEARINGS = {"DE": "6205", "FE": "6203", "BA": None}  # The base has none: it takes the tested one.
 # Files that also hold another file's series, by the prefixes found in them.
-_WITH_STRAYS = {("X098", "X099"): "X099", ("X175", "X217"): "X175", ("X215", "X217"): "X217"}
+_WITH_STRAYS: dict[tuple[str, ...], str] = {
+    ("X098", "X099"): "X099",
+    ("X175", "X217"): "X175",
+    ("X215", "X217"): "X217",
+}
 
 
 @functools.cache

@@ -62,7 +62,9 @@ def separate(
             "Put each channel's samples in one column."
         )
     columns = _join_clock(columns)
-    kinds = [_kind(column, first=position == 0) for position, column in enumerate(columns)]
+    kinds: list[str] = []
+    for column in columns:
+        kinds.append(_kind(column, first=set(kinds) <= {"counter"}))
     if "vibration" not in kinds and not any(role(column.name) for column in columns):
         return list(columns), dict(stated)  # With nothing beside it, a ramp is not a time axis.
     facts = dict(stated)
@@ -98,7 +100,7 @@ def _kind(column: Column, *, first: bool) -> str:
     if named == "annotation":
         return named
     steps = _steps(column, _GLANCE)
-    if not _swings(steps):  # The start of a slow wave rises too.
+    if not named and not _swings(steps):  # The start of a slow wave rises too.
         steps = _steps(column, _LONG_LOOK)
     timed = named == "time" or unit in SECONDS or column.name.casefold() in SECONDS
     if _swings(steps):  # "T" may be a tangential axis; "time" never is.
@@ -124,7 +126,7 @@ def _swings(steps: np.ndarray) -> bool:
 
 def _steady(steps: np.ndarray) -> bool:
     """Whether a rising column rises like a clock, rather than like a slow wave."""
-    rising = np.sort(steps[steps > 0])
+    rising = np.sort(steps[steps > 0][:_GLANCE])
     if len(rising) < 2:
         return False
     low, high = rising[len(rising) // 10], rising[-1 - len(rising) // 10]
@@ -204,7 +206,7 @@ def _timed(column: Column) -> dict[str, Any]:
     for size in [seconds] if seconds else (1, 1e-3, 1e-6, 1e-9):
         if _UNIX_TIMES[0] < head[0] * size < _UNIX_TIMES[1] and (seconds or _is_unix(head, size)):
             seconds, start = size, datetime.fromtimestamp(head[0] * size, UTC)
-    facts = time_facts(column.values, seconds or 1.0, name) | {"start": start}
+    facts = merged(time_facts(column.values, seconds or 1.0, name), {"start": start})
     if "fs" not in facts and _swings(np.diff(head)):
         return {"problems": [f"The stamps in {name} are out of order. Sort the rows by time."]}
     if seconds or "fs" not in facts:

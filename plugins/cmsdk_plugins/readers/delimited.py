@@ -120,8 +120,11 @@ def _regular_columns(lines: list[str], layout: Layout, separator: str) -> list[A
     columns = [table[name] for name in dtype.names or ()]
     if len(table) != len(lines) or (layout.kinds[0] == "text" and "#" in columns[0]):
         return None
-    for position in (at for at, kind in enumerate(layout.kinds) if kind == "missing"):
-        if np.any(np.strings.strip(columns[position]) != ""):
+    for position, kind in enumerate(layout.kinds):
+        if kind == "stamp" and cells.kind(columns[position][-1]) != kind:  # A footer.
             return None
-        columns[position] = np.broadcast_to(np.nan, len(table))
+        if kind == "missing":
+            if np.any(columns[position] != ""):
+                return None
+            columns[position] = np.broadcast_to(np.nan, len(table))
     return columns

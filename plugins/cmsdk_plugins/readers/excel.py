@@ -39,7 +39,7 @@ class ExcelReader(Reader):
             try:
                 found[name] = _sheet(rows)
             except ReadError as error:
-                errors.append(f"Sheet {name} is not read. {error}")
+                errors.append(f"Sheet {name} cannot be read. {error}")
         if errors and not found:
             raise ReadError(" ".join(errors))
         return FileContents(

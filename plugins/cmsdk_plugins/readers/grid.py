@@ -12,7 +12,7 @@ from cmsdk_plugins.readers.columns import Column
 from cmsdk_plugins.readers.layout import Layout
 from cmsdk_plugins.readers.stamps import written_stamp_column
 
-_BLOCK = 2048
+_BLOCK = 256
 _LONGEST_FOOTER = 50
 
 NumberedRow = tuple[int, list[Any]]
@@ -70,8 +70,13 @@ class Grid:
             return None
         if kinds[0] != "number" and any(cells.is_comment(row[0]) for row in rows):
             return None
-        columns: list[Any] = list(zip(*rows, strict=True))
+        if "stamp" in kinds and None in map(self._value, rows[-1], kinds):  # A footer.
+            return None
         try:
+            if set(kinds) == {"number"}:
+                numbers = map(float, itertools.chain.from_iterable(rows))
+                return list(np.fromiter(numbers, float).reshape(len(rows), -1).T)
+            columns: list[Any] = list(zip(*rows, strict=True))
             for position, kind in enumerate(kinds):
                 if kind == "number":
                     columns[position] = np.fromiter(map(float, columns[position]), float, len(rows))
@@ -102,8 +107,10 @@ class Grid:
 
     @staticmethod
     def _value(cell: Any, kind: str) -> Any:
-        if kind in ("text", "stamp"):
+        if kind == "text":
             return cell
+        if kind == "stamp":
+            return {"stamp": cell, "missing": ""}.get(cells.kind(str(cell)))
         value = cells.number_or_missing(cell)
         return np.nan if value is None and kind == "missing" else value
 

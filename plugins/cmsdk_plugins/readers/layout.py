@@ -1,6 +1,7 @@
 """Where the samples start in a grid of cells, what each column holds, and what stands above."""
 
 import itertools
+import operator
 import re
 from collections import Counter
 from collections.abc import Sequence
@@ -75,7 +76,8 @@ def _column_kinds(rows: Sequence[Row]) -> list[str]:
     kinds = []
     for column in zip(*(row for row in found if len(row) == width), strict=True):
         filled = Counter(kind for kind in column if kind != "missing")
-        kinds.append(max(filled, key=lambda k: (filled[k], k != "text"), default="missing"))
+        filled["number"] *= 4  # A column of numbers with much text in it is spoilt, not labels.
+        kinds.append(max(+filled, key=filled.__getitem__, default="missing"))
     return kinds
 
 
@@ -84,6 +86,10 @@ def _first_samples(rows: Sequence[Row], kinds: Sequence[str]) -> int:
     first = next(starts, None)
     if first is None:
         raise ReadError("Its rows have no common layout. Export it as a plain table.")
+    if len(kinds) == 1:
+        return _first_in_one_column(rows, first)
+    if first and _is_spoilt(rows[first - 1], rows[max(first - 2, 0)], kinds):
+        return first - 1
     if _is_numbered_header(rows[first:], kinds):
         return next(starts)
     # Settings can look like samples, but only a few of them, and a header follows.
@@ -93,6 +99,26 @@ def _first_samples(rows: Sequence[Row], kinds: Sequence[str]) -> int:
         if any(_is_names(row, kinds) and row not in seen for row in between):
             first = following
     return first
+
+
+def _first_in_one_column(rows: Sequence[Row], first: int) -> int:
+    """An empty cell above the header is not a missing sample."""
+    for position, row in enumerate(rows[first:], first):
+        kind = cells.kind(row[0]) if row else "missing"
+        if kind == "number":
+            break
+        if kind == "text":
+            first = position + 1
+    return first
+
+
+def _is_spoilt(row: Row, above: Row, kinds: Sequence[str]) -> bool:
+    """Whether this is a first row of samples whose first cell is bad."""
+    if len(row) != len(kinds) or cells.is_comment(row[0]) or stated_facts(_settings([row], "\t")):
+        return False
+    numbers = [cell for cell, kind in zip(row[1:], kinds[1:], strict=True) if kind == "number"]
+    all_numbers = {*map(cells.kind, numbers)} == {"number"}
+    return all_numbers and (_is_names(above, kinds) or bool(re.search(r"\d\W\d", row[0])))
 
 
 def _holds_samples(row: Row, kinds: Sequence[str]) -> bool:
@@ -114,12 +140,15 @@ def _is_names(row: Row, kinds: Sequence[str]) -> bool:
     return enough and not cells.is_comment(row[0]) and {*map(cells.kind, row)} == {"text"}
 
 
+def _counts_up(row: Row) -> bool:
+    names = row[1:] if row[:1] == [""] else row
+    return len(row) > 1 and names == [str(count) for count in range(len(names))]
+
+
 def _is_numbered_header(rows: Sequence[Row], kinds: Sequence[str]) -> bool:
     """pandas heads unnamed columns 0, 1, 2. Only above fractions is that surely no sample."""
-    names = [cell.strip() for cell in rows[0]]
-    indexed = names[0] == ""
-    counts = names[indexed:] == [str(count) for count in range(len(names) - indexed)]
-    if not counts or len(rows) < 3 or len(names) < 2 or not _holds_samples(rows[1], kinds):
+    indexed = rows[0][0] == ""
+    if not _counts_up(rows[0]) or len(rows) < 3 or not _holds_samples(rows[1], kinds):
         return False
     firsts = [cells.number(row[0]) or 0 for row in rows[1:9] if row]
     is_time = firsts[0] > 0 and firsts == sorted(firsts)
@@ -190,6 +219,8 @@ def _is_remark(row: Row) -> bool:
 
 def _headers(names: Row, units: Row, width: int) -> list[str]:
     pairs = itertools.zip_longest(_uncommented(names), _uncommented(units), fillvalue="")
+    if _counts_up(names):
+        return [""] * width
     headers = []
     for name, written in pairs:
         unit = written.strip("()[]- ") if _is_unit(written) else ""
@@ -199,15 +230,15 @@ def _headers(names: Row, units: Row, width: int) -> list[str]:
 
 def _settings(rows: list[Row], separator: str) -> dict[str, str]:
     """Pairs written as "fs = 12000", as "fs,12000", or as a row of names over a row of values."""
-    rows = [cells.trimmed(_uncommented(row)) for row in rows]
+    rows = [list(itertools.dropwhile(operator.not_, cells.trimmed(_uncommented(r)))) for r in rows]
     settings: dict[str, str] = {}
     for row, below in itertools.pairwise([*rows, []]):
         line = separator.join(row)[:_LONGEST_SETTING]
-        if len(row) == len(below) > 1 and cells.kind(below[0]) == "number":
-            settings |= dict(zip(row, below, strict=True))
         if spaced := re.fullmatch(r"([^\d:=]+) (\d.*)", line):
             settings[spaced[1]] = spaced[2]
         if len(row) > 1:
             settings[row[0].rstrip(":= ")] = " ".join(row[1:3])
         settings |= {key: value.strip() for key, value in _PAIR.findall(line)}
+        if len(row) == len(below) > 1 and cells.kind(below[0]) == "number":
+            settings |= dict(zip(row, below, strict=True))
     return settings

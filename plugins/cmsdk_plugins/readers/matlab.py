@@ -116,6 +116,6 @@ def _mfpt(variables: Mapping[str, Any]) -> FileContents | None:
         np.allclose(variables.get(name, 0), order * shaft_hz, rtol=1e-3)
         for name, order in (("BPFO", rig.bpfo), ("BPFI", rig.bpfi))
     )
-    known = {"rpm": 60 * shaft_hz, "unit": "g", "bearing": rig if on_rig else None}
+    known: dict[str, Any] = {"rpm": 60 * shaft_hz, "unit": "g", "bearing": rig if on_rig else None}
     channels = to_channels(variables).items()
     return FileContents({name: attrs.evolve(one, **known) for name, one in channels})

@@ -5,7 +5,7 @@ from datetime import UTC
 from pathlib import Path
 from typing import Any
 
-from cmsdk import FileContents, Reader, ReadError, import_extra
+from cmsdk import FileContents, Reader, ReadError
 from cmsdk_plugins.readers import storage
 from cmsdk_plugins.readers.columns import Column, merged, to_channels
 from cmsdk_plugins.readers.facts import stated_facts
@@ -19,7 +19,8 @@ class ParquetReader(Reader):
     signature = rb"PAR1"
 
     def read(self, path: Path) -> FileContents:
-        parquet = import_extra("pyarrow.parquet", extra="parquet")
+        from pyarrow import parquet
+
         with path.open("rb") as stream:
             stream.seek(max(0, path.stat().st_size - 4))
             if stream.read() != b"PAR1":

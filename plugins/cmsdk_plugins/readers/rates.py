@@ -6,15 +6,16 @@ from typing import Any
 _USUAL_RATES = sorted(
     {factor * 2**twos for factor in (1, 5, 25, 125, 375, 625, 3125, 11025) for twos in range(21)}
 )
+_CLOCK_ERROR = 2e-6  # Less than a quartz clock's.
 LEAST_TOLERANCE = 1e-3
 
 
 def simplest_rate(rate: float, error: float) -> float:
     """The rate that a device would be set to, among those within the fraction `error`."""
     margin = rate * max(error, 1e-12)
-    usual = [float(one) for one in _USUAL_RATES if abs(one - rate) <= margin]
-    if usual:
-        return min(usual, key=lambda one: abs(one - rate))
+    usual = min(_USUAL_RATES, key=lambda one: abs(one - rate))
+    if abs(usual - rate) <= max(margin, rate * _CLOCK_ERROR):
+        return float(usual)
     rounded = (float(f"{rate:.{digits}g}") for digits in range(3, 18))
     return next(one for one in rounded if abs(one - rate) <= margin)
 

@@ -22,4 +22,4 @@ def cmsdk_readers() -> dict[str, str]:
 
 @hookimpl
 def cmsdk_sensors() -> dict[str, str]:
-    return {"cwru": "cmsdk_plugins.cwru:CWRU"}
+    return {"cwru": "cmsdk_plugins.cwru.sensor:CWRU"}

@@ -97,7 +97,7 @@ def _columns(file: Any, group: Any, source: _OpenFile | None) -> list[Column]:
             column = Column(channel.name, _samples(channel, source), unit, facts)
         tables[len(channel)].append(column)
         order.append(column)
-    kept = {}
+    kept: dict[Column, Column] = {}
     for table in tables.values():
         vibration, facts = separate(table, shared)
         kept |= {one: attrs.evolve(one, facts=merged(facts, one.facts)) for one in vibration}

@@ -10,6 +10,8 @@ from cmsdk_plugins.readers.rates import LEAST_TOLERANCE, simplest_rate
 from cmsdk_plugins.readers.storage import part
 
 _BLOCK = 1 << 21
+_IN_CACHE = 1 << 15
+_SAMPLE = 4099
 _NEIGHBOURS = 16  # Stamps on each side that show whether a jump lasts.
 _WANDER_LIMIT = 0.005  # Of the duration: two halves whose rates differ by 2% stray this far.
 
@@ -24,6 +26,7 @@ class _Fit:
     stray: float
     rounding: float
     gaps: list[int]
+    riddled: bool = False  # So many samples are lost that the losses pass for a slower clock.
 
 
 def time_facts(stamps: Any, seconds: float, name: str) -> dict[str, Any]:
@@ -41,9 +44,11 @@ def time_facts(stamps: Any, seconds: float, name: str) -> dict[str, Any]:
     error = stray * (len(gaps) + 1) / span
     averaged = min(1, max(0.05, 3 / sum(fit.ticks for fit in fits) ** 0.5))
     fs = simplest_rate(1 / (step * seconds), min(error * averaged, 0.01))
-    notes, problems = gap_notes(gaps, name), []
+    notes = gap_notes(gaps, name)
+    problems: list[str] = []
     if stray > 1.5 * rounding + 0.1 * step:
         severe = stray - 2 * max(rounding, step) > _WANDER_LIMIT * span
+        severe = severe or any(fit.riddled for fit in fits)
         (problems if severe else notes).append(
             f"Time is uneven: the stamps in {name} stray by {stray / step:.3g} samples from an "
             f"even {fs:g} Hz." + (" Resample the recording evenly." if severe else "")
@@ -64,25 +69,39 @@ def _fit(stamps: np.ndarray) -> _Fit | None:
     if len(stamps) < 2:
         return None
     rounding = _rounding(stamps)
-    times = np.subtract(stamps, stamps[0] if np.isfinite(stamps[0]) else 0, dtype=np.float64)
-    steps = np.diff(times)
-    shortest = steps.min()
-    if shortest > 0 and steps.max() < 1.4 * shortest:
-        return _line(np.arange(len(times), dtype=np.float64), times, np.array([], int), rounding)
+    origin = stamps[0] if np.isfinite(stamps[0]) else 0
+    if _without_jumps(stamps):  # Then a sample of the stamps tells as much as all of them.
+        indices = np.linspace(0, len(stamps) - 1, min(len(stamps), _SAMPLE)).astype(int)
+        times = (stamps[indices] - origin).astype(np.float64)
+        return _line(indices, times, np.array([], int), rounding)
+    times = np.subtract(stamps, origin, dtype=np.float64)
     # Coarse stamps repeat. Only the sample at which the stamp changes has a known time.
     known = np.flatnonzero(np.isfinite(times))
     changes = known[1:][np.diff(times[known]) != 0]
     repeats = len(changes) < 0.99 * (len(known) - 1)
     indices = changes if repeats else np.concatenate([known[:1], changes])
     times = times[indices]
-    if np.count_nonzero(np.diff(times) > 0) < max(1, len(times) / 2):
+    elapsed = np.diff(times)
+    if np.count_nonzero(elapsed > 0) < max(1, 0.8 * len(elapsed)):
         return None
     whole = _line(indices, times, np.array([], int), rounding)
-    jumps = _jumps(indices, times, repeats)
+    # Stamps of six digits get coarser as they grow, and seem to jump where they do.
+    coarsening = 0.6 * rounding if np.abs(elapsed).min() < rounding / 2 else 0
+    jumps = _jumps(indices, times, repeats, coarsening)
     # Rounding alone makes long steps too, but at regular intervals and within its own size.
-    if len(jumps) == 0 or (len(jumps) > 2 and whole.step > 0 and whole.stray < 1.1 * rounding):
-        return whole
-    return _line(indices, times, jumps, rounding)
+    only_rounded = len(jumps) > 2 and whole.step > 0 and whole.stray < 1.1 * rounding
+    fit = whole if only_rounded or len(jumps) == 0 else _line(indices, times, jumps, rounding)
+    usual = np.median(elapsed / np.diff(indices))
+    wanders = fit.stray > 3 * max(rounding, fit.step)
+    return attrs.evolve(fit, riddled=bool(wanders and abs(usual / fit.step - 1) > 0.02))
+
+
+def _without_jumps(stamps: np.ndarray) -> bool:
+    shortest, longest = np.inf, 0
+    for first in range(0, len(stamps) - 1, _IN_CACHE):
+        steps = np.diff(stamps[first : first + _IN_CACHE + 1])
+        shortest, longest = np.minimum(shortest, steps.min()), np.maximum(longest, steps.max())
+    return bool(shortest > 0 and longest < 1.4 * shortest)
 
 
 def _rounding(stamps: np.ndarray) -> float:
@@ -99,14 +118,15 @@ def _rounding(stamps: np.ndarray) -> float:
     return max(floor, float(places[exact].max(initial=0)))
 
 
-def _jumps(indices: np.ndarray, times: np.ndarray, repeats: bool) -> np.ndarray:
+def _jumps(indices: np.ndarray, times: np.ndarray, repeats: bool, least: float) -> np.ndarray:
     """Positions in `times` from which the stamps stay early or late."""
     elapsed, counts = np.diff(times), np.diff(indices)
     each = elapsed / counts
     ordinary = (each > 0) & (each <= 1.9 * np.quantile(each[each > 0], 0.9, method="lower"))
     step = elapsed[ordinary].sum() / counts[ordinary].sum()
     excess = np.abs(elapsed - counts * step)
-    limit = max((1.5 if repeats else 0.5) * step, 2 * np.quantile(excess, 0.9, method="lower"))
+    scatter = np.quantile(excess, 0.9, method="lower")
+    limit = max((1.5 if repeats else 0.5) * step, 2 * scatter, least)
     suspects = np.flatnonzero((excess > limit) | (elapsed < 0)) + 1
     totals = np.concatenate([[0], np.cumsum(times - indices * step)])
     before = np.maximum(suspects - _NEIGHBOURS, 0)

@@ -1,0 +1,203 @@
+"""Reading files: beside the bare library call, and an hour-long recording through the command."""
+
+import json
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+import h5py
+import nptdms
+import numpy as np
+import pandas as pd
+import pyarrow.parquet
+import python_calamine
+import pyuff
+import scipy.io
+import soundfile
+
+import cmsdk
+from benchmarks.harness import Bench, Job, best_times
+
+FS = 48_000
+LENGTHS = (1_000, 480_000, 10_000_000)
+# Where the libraries take minutes to write or read more.
+LONGEST = {"csv": 2_000_000, "semicolon.csv": 2_000_000, "uff": 480_000, "xlsx": 50_000}
+FORMATS = ("npy", "npz", "mat", "v73.mat", "wav", "tdms", "parquet", "csv", "semicolon.csv")
+
+Bare = dict[str, Job]
+
+
+def run(bench: Bench) -> None:
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        for kind in (*FORMATS, "uff", "xlsx"):
+            for length in sorted({min(one, LONGEST.get(kind, one)) for one in LENGTHS}):
+                _reading(bench, folder / f"recording.{kind}", kind, length)
+        for kind in ("mat", "wav", "npz", "csv"):
+            _command(bench, folder / f"recording.{kind}", kind)
+        for kind in ("wav", "tdms", "npy"):
+            _one_hour(bench, folder / f"long.{kind}")
+
+
+def _reading(bench: Bench, path: Path, kind: str, length: int) -> None:
+    name = f"read {kind}, {length:,} samples"
+    if not bench.wants(name):
+        return
+    bare = _write(path, kind, np.random.default_rng(0).normal(0, 0.1, length))
+
+    def ours() -> object:
+        return cmsdk.read(path)[0].samples if kind != "npy" else cmsdk.read(path, fs=FS)[0].samples
+
+    times = best_times({"cmsdk": ours, **bare}, budget=0.05)
+    our_time, bare_time = times.pop("cmsdk"), min(times.values())
+    if bare_time > 0.005:
+        bench.overhead(name, ours, bare)
+    else:  # Choosing the reader and telling the columns apart cost the same for any length.
+        detail = f"{our_time / bare_time:.2f}x the {bare_time * 1000:.2g} ms of {' or '.join(bare)}"
+        bench.figure(name, (our_time - bare_time) * 1000, " ms more", detail=detail)
+    path.unlink()
+
+
+def _write(path: Path, kind: str, samples: np.ndarray) -> Bare:
+    """Write a file, and return the library calls that give its samples as float64."""
+    table = pd.DataFrame({"time": np.arange(len(samples)) / FS, "x": samples})
+    match kind:
+        case "npy":
+            np.save(path, samples)
+            return {"numpy": lambda: np.load(path)}
+        case "npz":
+            np.savez(path, x=samples, fs=FS)
+            return {"numpy": lambda: dict(np.load(path))}
+        case "mat":
+            scipy.io.savemat(path, {"x": samples, "fs": FS}, do_compression=True)
+            return {"scipy": lambda: scipy.io.loadmat(path)}
+        case "v73.mat":
+            with h5py.File(path, "w", userblock_size=512) as file:
+                file.create_dataset("x", data=samples[None], compression="gzip")
+                file["fs"] = [[float(FS)]]
+            with path.open("r+b") as header:
+                header.write(b"MATLAB 7.3 MAT-file")
+            return {"h5py": lambda: _hdf5(path)}
+        case "wav":
+            soundfile.write(path, samples, FS, "PCM_24")
+            return {"soundfile": lambda: soundfile.read(path)}
+        case "tdms":
+            _write_tdms(path, iter(np.array_split(samples, len(samples) // FS + 1)))
+            return {"npTDMS": lambda: nptdms.TdmsFile.read(path)["group"]["x"][:].astype(float)}
+        case "parquet":
+            table.to_parquet(path)
+            return {"pyarrow": lambda: [c.to_numpy() for c in pyarrow.parquet.read_table(path)]}
+        case "csv":
+            table.to_csv(path, index=False, float_format="%.8f")
+            return {
+                "numpy": lambda: np.loadtxt(path, delimiter=",", skiprows=1),
+                "pandas": lambda: pd.read_csv(path),
+            }
+        case "semicolon.csv":
+            table.to_csv(path, index=False, float_format="%.8f", sep=";", decimal=",")
+            return {"pandas": lambda: pd.read_csv(path, sep=";", decimal=",")}
+        case "uff":
+            _write_uff(path, table)
+            return {"pyuff": lambda: pyuff.UFF(str(path)).read_sets()}
+    table.to_excel(path, index=False)
+    load = python_calamine.CalamineWorkbook.from_path
+    return {"calamine": lambda: np.array(load(str(path)).get_sheet_by_index(0).to_python()[1:])}
+
+
+def _hdf5(path: Path) -> object:
+    with h5py.File(path) as file:
+        return file["x"][()], file["fs"][()]
+
+
+def _write_tdms(path: Path, blocks: Iterator[np.ndarray]) -> None:
+    with nptdms.TdmsWriter(path) as writer:
+        for block in blocks:
+            samples = block.astype(np.float32)
+            writer.write_segment(
+                [nptdms.ChannelObject("group", "x", samples, {"wf_increment": 1 / FS})]
+            )
+
+
+def _write_uff(path: Path, table: pd.DataFrame) -> None:
+    points = dict.fromkeys(("rsp_node", "rsp_dir", "ref_node", "ref_dir"), 1)
+    record = {"type": 58, "binary": 0, "func_type": 1, "abscissa_spacing": 1, **points}
+    record |= {"x": table["time"].to_numpy(), "data": table["x"].to_numpy()}
+    record |= {"abscissa_spec_data_type": 17, "ordinate_spec_data_type": 12}
+    pyuff.UFF(str(path)).write_sets(record | {"orddenom_spec_data_type": 0}, mode="overwrite")
+
+
+def _simulated(seconds: int) -> np.ndarray:
+    from cmsdk_drivers import SimulatedRig
+
+    rig = SimulatedRig(fault="outer_race", fs=FS, seconds=seconds, rpm=1800, bearing="6205", seed=0)
+    samples = next(iter(rig))[0].samples
+    return samples / (2 * np.abs(samples).max())
+
+
+def _diagnose(path: Path) -> list[str]:
+    options = ["--fs", str(FS), "--rpm", "1800", "--bearing", "6205", "--json"]
+    return [sys.executable, "-m", "cmsdk", "diagnose", str(path), *options]
+
+
+def _command(bench: Bench, path: Path, kind: str) -> None:
+    name = f"cmsdk diagnose, 10 s of {kind} at 48 kHz"
+    if bench.wants(name):
+        _write(path, kind, _simulated(10))
+        bare = {"import scipy.signal": _process([sys.executable, "-c", "import scipy.signal"])}
+        bench.overhead(name, _process(_diagnose(path)), bare, limit=1.5)
+
+
+def _process(arguments: list[str]) -> Callable[[], object]:
+    return lambda: subprocess.run(arguments, check=True, capture_output=True)
+
+
+def _one_hour(bench: Bench, path: Path) -> None:
+    name = f"cmsdk diagnose, one hour of {path.suffix[1:]} at 48 kHz"
+    if not bench.wants(name):
+        return
+    minute = _simulated(60).astype(np.float32)
+    costs = []
+    for minutes in (6, 6, 60):  # The first run may have to compile.
+        _write_long(path, minute, minutes)
+        costs.append(_cost(_diagnose(path)))
+        path.unlink()
+    (short, _), (long, peak) = costs[1:]
+    bench.figure(f"{name}: peak memory", peak / 1e6, " MB", at_most=1000)
+    detail = f"{long:.1f} s, and {short:.1f} s for 6 minutes"
+    bench.figure(
+        f"{name}: time for ten times the length", long / short, "x", at_most=12, detail=detail
+    )
+
+
+def _write_long(path: Path, minute: np.ndarray, minutes: int) -> None:
+    if path.suffix == ".tdms":
+        _write_tdms(path, (second for _ in range(minutes) for second in np.split(minute, 60)))
+    elif path.suffix == ".wav":
+        with soundfile.SoundFile(path, "w", FS, 1, "PCM_24") as sound:
+            for _ in range(minutes):
+                sound.write(minute)
+    else:
+        with path.open("wb") as file:
+            header = {"descr": "<f4", "fortran_order": False, "shape": (len(minute) * minutes,)}
+            np.lib.format.write_array_header_1_0(file, header)
+            for _ in range(minutes):
+                minute.tofile(file)
+
+
+def _cost(arguments: list[str]) -> tuple[float, int]:
+    """The seconds and peak bytes that a command takes to find the simulated fault."""
+    # A child's peak starts at its parent's size, so a small process stands in between.
+    measure = (
+        "import resource, subprocess, sys; subprocess.run(sys.argv[1:], check=True); "
+        "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
+    )
+    begun = time.perf_counter()
+    output = subprocess.check_output([sys.executable, "-c", measure, *arguments], text=True)
+    elapsed = time.perf_counter() - begun
+    record, peak = output.splitlines()
+    if json.loads(record)["verdict"] != "outer_race":
+        raise RuntimeError(f"The long recording was misjudged: {record}")
+    return elapsed, int(peak) * (1 if sys.platform == "darwin" else 1024)
