@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 import os
 import sqlite3
-from datetime import UTC, datetime, tzinfo
+from datetime import datetime, tzinfo
 from typing import TYPE_CHECKING, Any, Self
 from zoneinfo import ZoneInfo
 
@@ -54,10 +54,10 @@ class History:
         return self.database.execute(sql, parameters).fetchall()
 
     @property
-    def timezone(self) -> tzinfo:
-        """The plant file's `timezone`; UTC if it names none."""
+    def timezone(self) -> tzinfo | None:
+        """The plant file's `timezone`. None, if it names none, stands for this computer's."""
         rows = self.query("SELECT value FROM plant WHERE key = 'timezone' AND value IS NOT NULL")
-        return ZoneInfo(rows[0]["value"]) if rows else UTC
+        return ZoneInfo(rows[0]["value"]) if rows else None
 
     def points(self) -> list[Point]:
         """Every point, by name."""

@@ -35,9 +35,9 @@ class _Record:
 
 
 def _decode(column: str, value: Any) -> Any:
-    if value is not None and column.endswith(_TIME_COLUMNS):
-        return as_time(value)
-    return json.loads(value) if column in _JSON_COLUMNS else value
+    if column in _JSON_COLUMNS:
+        return json.loads(value)
+    return as_time(value) if value is not None and column.endswith(_TIME_COLUMNS) else value
 
 
 @attrs.frozen

@@ -14,6 +14,7 @@ CREATE TABLE points (
     learned INTEGER NOT NULL DEFAULT 0,     -- the value of `lessons` at the last training
     model INTEGER REFERENCES models         -- the learned model in effect
 );
+CREATE INDEX points_by_machine ON points (machine);
 
 -- One diagnosis of one point. Narrow, so that trends are quick to read.
 CREATE TABLE measurements (
@@ -92,6 +93,7 @@ CREATE TABLE alarms (
     point INTEGER NOT NULL REFERENCES points,   -- the source
     kind TEXT NOT NULL,                     -- fault, level or sensor
     verdict TEXT NOT NULL,
+    frequency REAL,                         -- the rate at which the fault strikes, in Hz
     severity TEXT NOT NULL,                 -- warning, alert or danger
     reason TEXT NOT NULL,
     also_at TEXT NOT NULL DEFAULT '[]',     -- JSON list: other points that show it

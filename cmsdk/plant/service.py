@@ -1,0 +1,153 @@
+"""The running service: it starts the threads, and stores what they deliver."""
+
+from __future__ import annotations
+
+import logging
+import os
+import queue
+import sqlite3
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import closing, contextmanager
+from pathlib import Path
+
+from cmsdk.errors import SettingError
+from cmsdk.plant import scheduler
+from cmsdk.plant.assembly import Plant
+from cmsdk.plant.database import HistoryError
+from cmsdk.plant.history import History
+from cmsdk.plant.measuring import Measurer
+from cmsdk.plant.outbox import Courier, enrol_sinks
+from cmsdk.plant.recorder import Outage, Recorder, Result
+from cmsdk.plant.upkeep import Upkeep
+
+logger = logging.getLogger("cmsdk.plant")
+
+_TICK = 0.05  # What arrives within one tick shares one commit.
+_WAITING_RESULTS = 64  # Beyond this the sensors pause, so that memory stays flat.
+_GRACE = 3.0  # Seconds that a stop leaves for measurements, and again for deliveries.
+
+
+class Service:
+    """Watches the plant that a TOML file describes. Mistakes in the file are raised at once."""
+
+    def __init__(self, path: str | os.PathLike[str]) -> None:
+        self._plant = Plant.load(path)
+        self._stop_time: float | None = None
+
+    def stop(self) -> None:
+        """Make `run` store what it has and return. Safe in a signal handler or another thread."""
+        self._stop_time = self._stop_time or time.monotonic()
+
+    def run(self, *, once: bool = False) -> int:
+        """Work until `stop`, or until every sensor has ended. Returns the number of new diagnoses.
+
+        Args:
+            once: Handle the files that are there and one capture of each live sensor, and return.
+        """
+        plant, path = self._plant, self._plant.history_path
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with (
+            plant.secrets.hidden_from_logs(),
+            _sole_use(path),
+            History(path, create=True) as history,
+        ):
+            enrol_sinks(history, plant.sinks)
+            recorder = Recorder(history, plant.config)
+            recorder.enrol()
+            results: queue.Queue[Result | Outage] = queue.Queue(_WAITING_RESULTS)
+            shift = scheduler.Shift(measurer=Measurer(plant), submit=results.put, once=once)
+            upkeep = Upkeep(plant, shift.over)
+            upkeep.update_models(history)
+            collectors = scheduler.collectors([*plant.feeds.values()], shift, recorder.files_done)
+            couriers = [Courier(path, name, sink) for name, sink in plant.sinks.items()]
+            for thread in (*couriers, *collectors, *(() if once else (upkeep,))):
+                thread.start()
+            try:
+                stored = self._store_all(recorder, results, collectors, shift)
+            finally:
+                _end(shift, collectors)
+                self._finish(couriers)
+            if self._stop_time is None:
+                if upkeep.is_alive():
+                    upkeep.join()
+                upkeep.update_models(history)
+                upkeep.write_report()
+        if once and shift.measurer.mistake:
+            raise SettingError(
+                f"{shift.measurer.mistake} Correct the plant file and run it again; the files "
+                "that failed are then tried again."
+            )
+        return stored
+
+    def _store_all(
+        self,
+        recorder: Recorder,
+        results: queue.Queue[Result | Outage],
+        collectors: Sequence[scheduler.Collector],
+        shift: scheduler.Shift,
+    ) -> int:
+        stored, busy = 0, True
+        while busy:
+            time.sleep(0 if results.full() else _TICK)
+            if self._stop_time:
+                _end(shift, collectors)
+            # A sensor that hangs is given up on only if the run is to end anyway.
+            busy = not self._out_of_time(_GRACE) and any(
+                one.is_alive() and not (one.hung and shift.once) for one in collectors
+            )
+            now = time.monotonic()
+            batch = [results.get() for _ in range(results.qsize())]
+            batch += [outage for one in collectors for outage in one.overdue(now)]
+            stored += self._store(recorder, batch, patient=not shift.once) if batch else 0
+        return stored
+
+    def _store(self, recorder: Recorder, batch: list[Result | Outage], *, patient: bool) -> int:
+        """Hold on to a batch until the history can be written again."""
+        complained = False
+        while True:
+            try:
+                stored = recorder.store(batch)
+            except HistoryError as error:
+                if self._stop_time or not patient:
+                    raise
+                if not complained:
+                    logger.error("%s Measuring pauses until then.", error)
+                complained = True
+                time.sleep(0.5)
+            else:
+                if complained:
+                    logger.warning("The history can be written again.")
+                return stored
+
+    def _finish(self, couriers: Sequence[Courier]) -> None:
+        for courier in couriers:
+            courier.finish()
+        for courier in couriers:
+            while courier.is_alive() and not self._out_of_time(2 * _GRACE):
+                courier.join(_TICK)
+
+    def _out_of_time(self, grace: float) -> bool:
+        return self._stop_time is not None and time.monotonic() > self._stop_time + grace
+
+
+def _end(shift: scheduler.Shift, collectors: Sequence[scheduler.Collector]) -> None:
+    if not shift.over.is_set():
+        shift.over.set()
+        for collector in collectors:
+            collector.interrupt()
+
+
+@contextmanager
+def _sole_use(history: Path) -> Iterator[None]:
+    """Hold a lock that ends with the process, however that ends. SQLite's is portable."""
+    try:
+        lock = sqlite3.connect(f"{history.resolve()}.lock", timeout=1, isolation_level=None)
+        lock.executescript("PRAGMA journal_mode = OFF; BEGIN EXCLUSIVE")
+    except sqlite3.Error as error:
+        raise HistoryError(
+            f"{history} cannot be locked: {error}. Check that no other `cmsdk run` is using it, "
+            "and that its folder can be written."
+        ) from error
+    with closing(lock):
+        yield

@@ -1,0 +1,106 @@
+"""A folder that a data logger writes recordings into."""
+
+import os
+import stat
+import time
+from collections.abc import Iterator
+from datetime import UTC, datetime
+from pathlib import Path, PurePath
+
+import cmsdk
+from cmsdk_plugins.sinks.time_stamps import time_in_name
+
+_UNFINISHED = (".part", ".partial", ".filepart", ".tmp", ".temp", ".crdownload", "~")
+_NOT_RECORDINGS = (
+    *(".db", ".db-wal", ".db-shm", ".lock", ".toml", ".cmsdk", ".html", ".jsonl"),
+    *(".tdms_index", ".ini", ".log", ".md"),
+)
+_LONG_SETTLED = 30  # A file this many times older than `settle` needs no watching.
+
+
+class Folder(cmsdk.Inbox):
+    """Picks up each file once it has stopped changing.
+
+    A recording is timed by its content, else by a time stamp in its name, else by the file's time.
+
+    Args:
+        path: The folder. It is only read.
+        pattern: Which files to take. "**/*.csv" also looks in subfolders.
+        fs: The sample rate, for files that state none. Likewise `rpm` and `unit`.
+        settle: Seconds for which a file must stay unchanged.
+    """
+
+    def __init__(
+        self,
+        path: Path | str,
+        *,
+        pattern: str = "*",
+        fs: float | None = None,
+        rpm: float | None = None,
+        unit: str | None = None,
+        settle: float = 2.0,
+    ) -> None:
+        super().__init__()
+        if not pattern or PurePath(pattern).is_absolute():
+            raise cmsdk.SettingError(
+                f'pattern must be relative to path, such as "*.csv", not {pattern!r}.'
+            )
+        if not 0 <= settle <= 3600:
+            raise cmsdk.SettingError(f"settle must be from 0 to 3600 seconds, not {settle}.")
+        cmsdk.Signal([0.0], fs=1 if fs is None else fs, rpm=rpm)  # Checks both.
+        self.path, self.pattern, self.settle = Path(path), pattern, settle
+        self.fs, self.rpm, self.unit = fs, rpm, unit
+        self._watched: dict[str, tuple[str, float]] = {}  # Name -> version, and when it is ripe.
+
+    def finished(self, *, wait: bool = False) -> dict[str, str]:
+        self._scan()
+        now = time.monotonic()
+        if wait and any(ripe > now for _, ripe in self._watched.values()):
+            self._closed.wait(self.settle)
+            now = time.monotonic()
+            self._scan()
+        return {name: version for name, (version, ripe) in self._watched.items() if ripe <= now}
+
+    def time_of(self, name: str) -> datetime:
+        # Where a name has a time stamp, it gives the order without a second reading of the file.
+        return time_in_name(name) or self.read(name)[0].start or self._file_time(name)
+
+    def read(self, name: str) -> cmsdk.Capture:
+        capture = cmsdk.read(self.path / name, fs=self.fs, rpm=self.rpm, unit=self.unit)
+        stated = next((signal.start for signal in capture.values() if signal.start), None)
+        start = stated or time_in_name(name) or self._file_time(name)
+        signals = {key: one.replace(start=one.start or start) for key, one in capture.items()}
+        return cmsdk.Capture(signals, tach=capture.tach, source=name, label=capture.label)
+
+    def _file_time(self, name: str) -> datetime:
+        return datetime.fromtimestamp((self.path / name).stat().st_mtime, UTC)
+
+    def _scan(self) -> None:
+        watched = {}
+        for name, status in self._files():
+            version = f"{status.st_size}:{status.st_mtime_ns}"
+            known = self._watched.get(name)
+            age = time.time() - max(status.st_ctime, status.st_mtime)
+            delay = self.settle if known or age < _LONG_SETTLED * self.settle else 0
+            unchanged = known is not None and known[0] == version
+            watched[name] = known if known and unchanged else (version, time.monotonic() + delay)
+        self._watched = watched
+
+    def _files(self) -> Iterator[tuple[str, os.stat_result]]:
+        try:
+            os.scandir(self.path).close()  # glob is silent about a folder that is not there.
+        except OSError as error:
+            raise cmsdk.SensorError(
+                f"The folder {self.path} cannot be read: {error.strerror}. Check `path`, and that "
+                "any network share is mounted."
+            ) from error
+        for path in self.path.glob(self.pattern):
+            name = path.relative_to(self.path).as_posix()
+            if "/." in f"/{name}" or name.casefold().endswith(_UNFINISHED + _NOT_RECORDINGS):
+                continue
+            try:
+                status = path.stat()
+            except FileNotFoundError:
+                continue
+            if stat.S_ISREG(status.st_mode) and status.st_size:
+                yield name, status
