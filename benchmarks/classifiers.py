@@ -11,7 +11,7 @@ from sklearn.datasets import make_classification
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.preprocessing import minmax_scale
 
-from benchmarks.harness import DATA, Bench, Job
+from benchmarks.harness import DATA, Bench, Job, best_times
 from cmsdk import Signal
 from cmsdk_plugins import BLS, CWRU, EFB, FBLS, SOFBIS
 from examples import efb_paper
@@ -65,18 +65,20 @@ def _rule_bases(bench: Bench, rows: int) -> None:
     X, y = _classes(rows)
     # Brute force is the faster at both sizes; scikit-learn would choose a k-d tree by itself.
     nearest = KNeighborsClassifier(weights="distance", p=1, algorithm="brute")
-    rivals = {
-        "k-NN": partial(_holdout, nearest, X, y),
-        "river tree": partial(_holdout, _RiverTree(), X, y),
-    }
-    accuracy = cache(lambda rival: rivals[rival]())
+    rival = partial(_holdout, nearest, X, y)
+    rival_accuracy = cache(rival)
     for name, model in RULE_BASES.items():
         ours = partial(_holdout, model, X, y)
-        bench.race(f"{name} fit and predict, {rows:,} x 12", ours, rivals)
+        bench.race(f"{name} fit and predict, {rows:,} x 12", ours, {"k-NN": rival})
         if bench.wants(title := f"{name} accuracy, {rows:,} x 12"):
-            detail = ", ".join(f"{rival} {accuracy(rival):.2f}%" for rival in rivals)
-            least = accuracy("k-NN") - 1 if name == "EFB" else None
-            bench.figure(title, ours(), "%", at_least=least, detail=detail)
+            least = rival_accuracy() - 1 if name == "EFB" else None
+            bench.figure(title, ours(), "%", at_least=least, detail=f"k-NN {rival_accuracy():.2f}%")
+    # For scale: a quicker online learner, which does not reach the accuracy asked for.
+    if bench.wants(title := f"river Hoeffding tree accuracy, {rows:,} x 12"):
+        jobs = {"tree": _RiverTree(), "EFB": EFB()}
+        times = best_times({name: partial(_holdout, one, X, y) for name, one in jobs.items()})
+        detail = f"in {times['tree'] / times['EFB']:.2f}x EFB's time"
+        bench.figure(title, _holdout(_RiverTree(), X, y), "%", detail=detail)
 
 
 def _one_row_at_a_time(bench: Bench) -> None:

@@ -48,10 +48,11 @@ class BLS(BroadClassifier):
         mapping[-1] -= offsets / BIAS_INPUT
         # Feature nodes are linear, so hundreds of them span no more directions than the inputs.
         # Keeping an orthonormal basis of those leaves every output the same.
-        basis, triangle = np.linalg.qr((mapping * gains).T)
-        self.feature_mapping_ = triangle.T
-        weights = _orthonormal(random.uniform(-1, 1, (len(basis) + 1, self.enhancement_nodes)))
-        self.enhancement_weights_ = np.vstack([basis.T @ weights[:-1], weights[-1]])
+        self.feature_mapping_ = np.linalg.qr((mapping * gains).T, mode="r").T
+        # Seen in that basis, random orthonormal weights are a corner of a random rotation.
+        size = max(len(gains) + 1, self.enhancement_nodes)
+        rotation = np.linalg.qr(random.normal(size=(size, self.feature_mapping_.shape[1] + 1)))[0]
+        self.enhancement_weights_ = rotation[: self.enhancement_nodes].T
 
     def _feature_nodes(self, scaled: np.ndarray) -> np.ndarray:
         return scaled @ self.feature_mapping_[:-1] + BIAS_INPUT * self.feature_mapping_[-1]
@@ -69,10 +70,3 @@ def sparse_decoders(codes: np.ndarray, inputs: np.ndarray) -> np.ndarray:
         dual = dense.clip(-_SPARSITY, _SPARSITY)
         sparse = dense - dual
     return sparse
-
-
-def _orthonormal(weights: np.ndarray) -> np.ndarray:
-    """Orthonormal columns if the matrix is tall, and rows if it is wide."""
-    if weights.shape[0] < weights.shape[1]:
-        return _orthonormal(weights.T).T
-    return np.linalg.qr(weights)[0]

@@ -54,13 +54,7 @@ class Method:
         gaps = distances(new.centres, rules.centres, metric)
         nearest, joins = gaps.argmin(axis=1), gaps.min(axis=1) <= width
         rules = rules.extended(new.subset(~joins))
-        moves = not self.efb_prototypes
-        for prototype in np.flatnonzero(joins):
-            rule, counts = nearest[prototype], new.counts[prototype]
-            rules.counts[rule] += counts
-            if moves:
-                share = counts.sum() / rules.counts[rule].sum()
-                rules.centres[rule] += share * (new.centres[prototype] - rules.centres[rule])
+        rules.absorb(new.subset(joins), nearest[joins], move=not self.efb_prototypes)
         return rules
 
     def firing(self, gaps: np.ndarray, width: float) -> np.ndarray:

@@ -105,6 +105,7 @@ class OnlineClassifier(ClassifierMixin, BaseEstimator, cmsdk.Classifier):
         with _as_data_error():
             if not self._matches_training(X):
                 X = validate_data(self, X, reset=False, dtype=np.float64)
+                _refuse_huge(X)
             return _kernel_rows(X)
 
     def _matches_training(self, X: Any) -> bool:
@@ -130,7 +131,7 @@ def _is_plain(X: Any) -> bool:
         and X.dtype == np.float64
         and X.ndim == 2
         and X.size > 0
-        and bool(np.isfinite(X).all())
+        and bool(np.abs(X).max() <= _LARGEST_VALUE)
     )
 
 
@@ -138,23 +139,29 @@ def _training_arrays(X: Any, y: Any) -> tuple[np.ndarray, np.ndarray]:
     plain_labels = type(y) is np.ndarray and y.dtype.kind in "biuU"
     if not (plain_labels and _is_plain(X) and y.shape == X.shape[:1]):
         X, y = check_X_y(X, y, dtype=np.float64)
+        _refuse_huge(X)
         if (kind := type_of_target(y, input_name="y")) not in ("binary", "multiclass"):
             raise ValueError(f"Unknown label type: {kind}. Give whole numbers or text as labels.")
     return _kernel_rows(X), y
 
 
-def _kernel_rows(X: np.ndarray) -> np.ndarray:
-    if (largest := max(X.max(), -X.min())) > _LARGEST_VALUE:
+def _refuse_huge(X: np.ndarray) -> None:
+    if (largest := np.abs(X).max()) > _LARGEST_VALUE:
         raise ValueError(
             f"A feature has a value of size {largest:.3g}, and the limit is {_LARGEST_VALUE:g}. "
             "Scale it down, or remove the row if the value marks missing data."
         )
+
+
+def _kernel_rows(X: np.ndarray) -> np.ndarray:
     # Kernels would be compiled again for read-only or strided arrays.
-    return np.require(X, requirements=["C", "W"])
+    return X if X.flags.carray else X.copy()
 
 
 def _all_labels(known: np.ndarray, y: np.ndarray, classes: Any) -> np.ndarray:
     if classes is None and known.dtype.kind == y.dtype.kind != "O":
+        if len(known) and (known.take(known.searchsorted(y), mode="clip") == y).all():
+            return known
         return np.union1d(known, y)
     return unique_labels(*(part for part in (known, y, classes) if part is not None and len(part)))
 

@@ -40,9 +40,37 @@ class RuleBase(NamedTuple):
         np.concatenate([self.centres, more.centres], out=centres)
         return RuleBase(centres, np.concatenate([self.counts, more.counts]))
 
+    def absorb(self, others: "RuleBase", targets: np.ndarray, *, move: bool) -> None:
+        """Eq. 14 and 15, in place: add each of `others` to its target rule.
+
+        With `move`, the target's centre becomes the mean of the two, weighted by support.
+        """
+        centres = np.ascontiguousarray(others.centres)
+        _absorb(self.centres.T, self.counts, centres, others.counts, targets, move)
+
     def subset(self, chosen: np.ndarray) -> "RuleBase":
         """A copy of the rules that a mask or an array of indices picks."""
-        return RuleBase(self.centres.T[:, chosen].T, self.counts[chosen])
+        return RuleBase(np.asfortranarray(self.centres[chosen]), self.counts[chosen])
+
+
+@kernel
+def _absorb(
+    columns: np.ndarray,
+    counts: np.ndarray,
+    other_centres: np.ndarray,
+    other_counts: np.ndarray,
+    targets: np.ndarray,
+    move: bool,
+) -> None:
+    for other in range(len(targets)):
+        rule, added, support = targets[other], 0.0, 0.0
+        for label in range(counts.shape[1]):
+            counts[rule, label] += other_counts[other, label]
+            added += other_counts[other, label]
+            support += counts[rule, label]
+        for feature in range(len(columns) if move else 0):
+            gap = other_centres[other, feature] - columns[feature, rule]
+            columns[feature, rule] += gap * added / support
 
 
 def one_hot(labels: np.ndarray, classes: int) -> np.ndarray:
@@ -81,6 +109,9 @@ def _add_distances(
 def in_blocks(work: Callable[[slice], np.ndarray], rows: int, centres: np.ndarray) -> np.ndarray:
     """Join `work`'s results on slices of rows small enough to compare with all `centres`."""
     step = max(8, _BLOCK_ENTRIES // len(centres))
+
+    if rows <= step:
+        return work(slice(0, rows))
 
     def run(share: slice) -> list[np.ndarray]:
         starts = range(share.start, share.stop, step)

@@ -108,7 +108,7 @@ def fired_rules(model: BeliefClassifier, votes: np.ndarray) -> cmsdk.Table:
 def deciding_features(
     model: BeliefClassifier, votes: np.ndarray, scaled: cmsdk.Features, measured: cmsdk.Features
 ) -> cmsdk.Table:
-    shares = model.feature_weights_ / model.feature_weights_.sum()
+    shares = model.feature_weights_ / (model.feature_weights_.sum() or 1)
     here, in_rules = scaled.values.mean(axis=0), votes @ model.centres_
     return cmsdk.Table(
         title="Features that count most",

@@ -24,17 +24,11 @@ def shrink(rules: RuleBase, metric: np.ndarray, limit: int) -> RuleBase:
         if not pairs:
             break
         absorbed = np.argsort(costs, kind="stable")[: max(1, int(_MERGED_SHARE * pairs))]
-        rules = _merge(rules, partners[absorbed], absorbed)
+        kept = np.delete(np.arange(len(costs)), absorbed)
+        merged = rules.subset(kept)
+        merged.absorb(rules.subset(absorbed), np.searchsorted(kept, partners[absorbed]), move=True)
+        rules = merged
     return rules
-
-
-def _merge(rules: RuleBase, kept: np.ndarray, absorbed: np.ndarray) -> RuleBase:
-    """Eq. 14 and 15, with the centres also averaged by support."""
-    centres, counts = rules.centres.copy(order="F"), rules.counts.copy()
-    counts[kept] += counts[absorbed]
-    share = counts[absorbed].sum(axis=1) / counts[kept].sum(axis=1)
-    centres[kept] += share[:, None] * (centres[absorbed] - centres[kept])
-    return RuleBase(centres, counts).subset(np.delete(np.arange(len(counts)), absorbed))
 
 
 def _pairs(rules: RuleBase, metric: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -28,14 +28,44 @@ class NearestRules:
     def __call__(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Each rule's vote for each row, and each class's score."""
         votes = distances(rows, self._columns.T, self._metric)
-        firing = min(_FIRING_RULES, len(self._owners))
-        # Just past the last firing rule, so that it has a say too.
-        radii = np.partition(votes, firing - 1, axis=1)[:, firing - 1] * (1 + 1 / firing) + 1e-9
+        radii = _radii(votes, min(_FIRING_RULES, len(self._owners)))
         _to_votes(votes, radii, self._support)
         scores = votes @ self._beliefs
         rules = self._columns, self._owners, self._support
         _divide_by_blend_gaps(rows, *rules, self._metric, votes, radii, scores)
         return votes, scores
+
+
+@kernel
+def _radii(gaps: np.ndarray, firing: int) -> np.ndarray:
+    """For each row, a little more than its distance to the last rule that fires."""
+    radii = np.empty(len(gaps))
+    for row in range(len(gaps)):
+        radii[row] = kth_smallest(gaps[row], firing) * (1 + 1 / firing) + 1e-9
+    return radii
+
+
+@kernel
+def kth_smallest(values: np.ndarray, rank: int) -> float:
+    """Bisect on the bits, which sort as non-negative floats do; the counting is vectorised."""
+    bits = values.view(np.int64)
+    low = high = bits[0]
+    for index in range(len(bits)):
+        low, high = min(low, bits[index]), max(high, bits[index])
+    while low < high:
+        middle, count = low + (high - low) // 2, 0
+        for index in range(len(bits)):
+            count += bits[index] <= middle
+        if count < rank:
+            low = middle + 1
+        elif count > rank:
+            high = middle
+        else:
+            low = high = middle
+    answer = 0
+    for index in range(len(bits)):
+        answer = max(answer, bits[index] if bits[index] <= high else 0)
+    return np.int64(answer).view(np.float64)
 
 
 @kernel
@@ -60,7 +90,7 @@ def _divide_by_blend_gaps(
     radii: np.ndarray,
     scores: np.ndarray,
 ) -> None:
-    """Divide a class's score by a power of the distance to the vote-weighted mean of its firing rules.
+    """Divide each class's score by a power of the distance to the blend of its firing rules.
 
     That distance is small for a class whose rules surround the row, and large for one to a side.
     """

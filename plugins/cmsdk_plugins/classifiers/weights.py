@@ -1,5 +1,6 @@
 """Feature weights, from running sums that do not depend on the order of the classes."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -13,6 +14,8 @@ _EVEN_SHARE = 0.3
 _CERTAIN = 12.0
 # With heavy tails, the spreads of classes differ by chance this much more than their means do.
 _TAILS = 10.0
+# A sum of squares near the smallest floats counts as none.
+_NEGLIGIBLE = 1e-200
 
 
 class Moments(NamedTuple):
@@ -24,17 +27,9 @@ class Moments(NamedTuple):
 
     def including(self, rows: np.ndarray, labels: np.ndarray) -> "Moments":
         """The moments after these rows too."""
-        updated = Moments(*(part.copy() for part in self))
+        updated = Moments(self.sizes.copy(), self.means.copy(), self.scatter.copy())
         _accumulate(rows, labels, *updated)
         return updated
-
-    def deviations(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """The sizes of the classes seen, their means less the overall mean, and its variance."""
-        sizes, means, scatter = (part[self.sizes > 0] for part in self)
-        # Subtracting one class first leaves a constant feature at exactly zero.
-        offsets = means - means[0]
-        offsets -= sizes @ offsets / sizes.sum()
-        return sizes, offsets, (scatter.sum(axis=0) + sizes @ offsets**2) / sizes.sum()
 
 
 @kernel
@@ -50,13 +45,42 @@ def _accumulate(
             scatter[label, feature] += step * step * (1 - 1 / sizes[label])
 
 
+@kernel
+def _class_differences(sizes: np.ndarray, means: np.ndarray, scatter: np.ndarray) -> np.ndarray:
+    """Four rows: each feature's variance, the shares of it by which the classes differ in mean
+    and in spread, and its mean absolute correlation with the one-against-rest labels (eq. 1)."""
+    result = np.zeros((4, means.shape[1]))
+    rows, classes, first = 0.0, 0, 0
+    for label in range(len(sizes)):
+        if sizes[label]:
+            rows, classes, first = rows + sizes[label], classes + 1, label
+    for feature in range(means.shape[1]):
+        # Measuring from one class's mean leaves a constant feature at exactly zero.
+        mean = spread = within = 0.0
+        for label in range(len(sizes)):
+            mean += sizes[label] * (means[label, feature] - means[first, feature]) / rows
+            spread += math.sqrt(sizes[label] * scatter[label, feature]) / rows
+            within += scatter[label, feature]
+        by_means = by_spreads = covariance = 0.0
+        for label in range(len(sizes)):
+            size = sizes[label]
+            if 0 < size < rows:
+                offset = means[label, feature] - means[first, feature] - mean
+                by_means += size * offset**2
+                by_spreads += size * (math.sqrt(scatter[label, feature] / size) - spread) ** 2
+                covariance += abs(offset) * math.sqrt(size / (rows - size)) / classes
+        total = within + by_means
+        if total > _NEGLIGIBLE:
+            result[0, feature] = total / rows
+            result[1, feature], result[2, feature] = by_means / total, by_spreads / total
+            result[3, feature] = covariance / math.sqrt(total / rows)
+    return result
+
+
 def correlation_weights(moments: Moments) -> np.ndarray:
-    """Eq. 1: each feature's mean absolute correlation with the one-against-rest class labels."""
-    sizes, offsets, variance = moments.deviations()
-    if not offsets.any():
-        return np.ones(len(variance))
-    covariance = np.sqrt(sizes / (sizes.sum() - sizes)) @ np.abs(offsets) / len(sizes)
-    return covariance / np.sqrt(np.where(variance > 0, variance, np.inf))
+    """Eq. 1, or equal weights while nothing correlates with the labels."""
+    correlations = _class_differences(*moments)[3].copy()
+    return correlations if correlations.any() else np.ones(len(correlations))
 
 
 def relevance_weights(moments: Moments) -> tuple[np.ndarray, np.ndarray]:
@@ -65,21 +89,37 @@ def relevance_weights(moments: Moments) -> tuple[np.ndarray, np.ndarray]:
     Among hundreds of features and tens of rows, chance correlations add up to far more than the
     real ones. So the level that two useless features would reach by chance is taken off each.
     """
-    sizes, offsets, variance = moments.deviations()
-    rows, classes, varying = sizes.sum(), len(sizes), variance > 0
-    if not varying.any():
-        return np.full(len(variance), 1 / len(variance)), np.ones(len(variance))
-    total = rows * np.where(varying, variance, np.inf)
-    by_means = sizes @ offsets**2 / total
-    weights = varying / varying.sum()
+    differences = _class_differences(*moments)
+    rows, classes = float(moments.sizes.sum()), int(np.count_nonzero(moments.sizes))
+    varying = max(1, int(np.count_nonzero(differences[0])))
+    chance = 1.0
     if 1 < classes < rows:
-        spreads = np.sqrt(moments.scatter[moments.sizes > 0] / sizes[:, None])
-        by_spreads = sizes @ (spreads - sizes @ spreads / rows) ** 2 / total
-        quantile = max(0.5, 1 - 2 / varying.sum())
-        chance = betaincinv((classes - 1) / 2, (rows - classes) / 2, quantile)
-        excess = np.maximum(by_means - chance, 0) + np.maximum(by_spreads - _TAILS * chance, 0)
-        relevance = np.sqrt(np.minimum(excess, _CERTAIN**2 / rows))
-        if relevance.any():
-            weights = _EVEN_SHARE * weights + (1 - _EVEN_SHARE) * relevance / relevance.sum()
-    # The spread within a class, kept above zero for a feature that separates the classes fully.
-    return weights, np.where(varying, np.sqrt(variance * (1 - 0.95 * by_means)), 1)
+        chance = betaincinv((classes - 1) / 2, (rows - classes) / 2, max(0.5, 1 - 2 / varying))
+    weights, scales = np.zeros(differences.shape[1]), np.ones(differences.shape[1])
+    _weigh(differences, chance, _CERTAIN**2 / rows, varying, weights, scales)
+    return weights, scales
+
+
+@kernel
+def _weigh(
+    differences: np.ndarray,
+    chance: float,
+    ceiling: float,
+    varying: int,
+    weights: np.ndarray,
+    scales: np.ndarray,
+) -> None:
+    total = 0.0
+    for feature in range(len(weights)):
+        by_means, by_spreads = differences[1, feature], differences[2, feature]
+        excess = max(by_means - chance, 0.0) + max(by_spreads - _TAILS * chance, 0.0)
+        # Rounding alone must not make one feature stand out.
+        weights[feature] = math.sqrt(min(excess, ceiling)) if excess > 1e-12 else 0.0
+        total += weights[feature]
+    for feature in range(len(weights)):
+        variance = differences[0, feature]
+        if variance:
+            earned = weights[feature] / total if total else 1 / varying
+            weights[feature] = _EVEN_SHARE / varying + (1 - _EVEN_SHARE) * earned
+            # The spread within a class, kept above zero where the classes separate fully.
+            scales[feature] = math.sqrt(variance * (1 - 0.95 * differences[1, feature]))
