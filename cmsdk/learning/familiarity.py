@@ -56,10 +56,11 @@ class Familiarity:
             return None
         nearest = gaps.argmin(axis=1)
         worst = int(np.median(np.abs(rows - examples[nearest]), axis=0).argmax())
+        usual = np.median(self.examples_.rows_[nearest, worst])
         return (
             f"The recording is unlike the training data, at {distance:.3g} times the distance "
             f"allowed. {features.names[worst]} differs most: {np.median(values[:, worst]):.3g}, "
-            f"against {np.median(self.examples_.rows_[nearest, worst]):.3g} in the nearest examples."
+            f"against {usual:.3g} in the nearest examples."
         )
 
     def _learn_metric(self) -> None:

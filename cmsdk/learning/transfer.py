@@ -71,6 +71,8 @@ class TransferModel(Model):
             for label, rows in zip(known, examples.by_label(), strict=True)
         ]
         self.highest_evidence_ = np.array(highest)[:, evidence]
+        self.signatures_ = np.concatenate(examples.by_label())[:, signature]
+        self.label_starts_ = np.searchsorted(np.sort(examples.labels_), known)
         self.match_width_ = _match_width(examples.rows_[:, signature], examples.labels_)
 
     def _shares(self, scaled: Features, measured: Features) -> tuple[list[Any], np.ndarray]:
@@ -104,18 +106,11 @@ class TransferModel(Model):
         return None
 
     def _evidence(self, scaled: Features, measured: Features) -> Sequence[Offer]:
-        distances = np.median(self._distances(measured), axis=0).round(1).tolist()
-        matches = Table(
-            title="Nearest training recordings",
-            caption="How far this spectrum's shape is from the nearest one of each label. A match "
-            f"counts for little beyond {2 * self.match_width_:.1f} dB.",
-            columns=["Label", "Distance (dB)"],
-            rows=[
-                (str(label), gap)
-                for gap, label in sorted(zip(distances, self.labels_, strict=True))
-            ],
-        )
-        return [matches, *super()._evidence(self._seen(scaled), self._seen(measured))]
+        labels, width, distances = self.labels_, self.match_width_, self._distances(measured)
+        return [
+            lambda: _matches(labels, distances, width),
+            *super()._evidence(self._seen(scaled), self._seen(measured)),
+        ]
 
     def _seen(self, features: Features) -> Features:
         """What the classifier gets."""
@@ -124,9 +119,9 @@ class TransferModel(Model):
 
     def _distances(self, measured: Features) -> np.ndarray:
         """Rows x labels: the rms difference in dB from the label's nearest signature."""
-        rows = measured.values[:, self.signature_]
-        gaps = [squared_gaps(rows, one[:, self.signature_]) for one in self.examples_.by_label()]
-        return np.sqrt(np.column_stack([one.min(axis=1) for one in gaps]))
+        gaps = squared_gaps(measured.values[:, self.signature_], self.signatures_)
+        distances: np.ndarray = np.sqrt(np.minimum.reduceat(gaps, self.label_starts_, axis=1))
+        return distances
 
     def _contradicted(self, evidence: np.ndarray) -> np.ndarray:
         """Rows x labels: whether the row's strongest evidence is beyond any that the label had."""
@@ -135,6 +130,17 @@ class TransferModel(Model):
         highest = self.highest_evidence_[:, evidence.argmax(axis=1)].T
         beyond: np.ndarray = (level >= counts) & (level > highest + _EXCESS)
         return beyond
+
+
+def _matches(labels: Sequence[Any], distances: np.ndarray, width: float) -> Table:
+    ranked = sorted(zip(np.median(distances, axis=0).round(1).tolist(), labels, strict=True))
+    return Table(
+        title="Nearest training recordings",
+        caption="How far this spectrum's shape is from the nearest one of each label. A match "
+        f"counts for little beyond {2 * width:.1f} dB.",
+        columns=["Label", "Distance (dB)"],
+        rows=[(str(label), distance) for distance, label in ranked],
+    )
 
 
 def _match_width(signatures: np.ndarray, labels: np.ndarray) -> float:

@@ -1,0 +1,127 @@
+from statistics import fmean
+
+import numpy as np
+import pytest
+from sklearn.linear_model import LogisticRegression
+
+import cmsdk
+from benchmarks import training
+from cmsdk_drivers import SimulatedRig
+from cmsdk_plugins import EFB, Robust
+
+LABELS = ["healthy", "inner_race", "outer_race"]
+OTHER_MACHINE = {"bearing": "ZA-2115", "rpm": 900, "fs": 25_600, "resonances": (2100, 4700)}
+
+
+def simulated(fault, **settings):
+    return SimulatedRig(fault, **{"seconds": 2} | settings).signal()
+
+
+def trained(labels=LABELS, **settings):
+    return cmsdk.Monitor.preset("robust", **settings).fit(map(simulated, LABELS), labels)
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [{}, {"classifier": EFB()}, {"classifier": LogisticRegression()}, {"seconds": 1}],
+    ids=repr,
+)
+@pytest.mark.parametrize("labels", [LABELS, ["normal", "IR", "OR"], [2, 1, 0]], ids=repr)
+def test_one_recording_a_class_carries_over_to_another_machine(labels, settings):
+    monitor = trained(labels, **settings)
+    for fault, label in zip(LABELS[1:], labels[1:], strict=True):
+        assert monitor.diagnose(simulated(fault, seed=1, **OTHER_MACHINE)).verdict == label
+    assert monitor.diagnose(simulated("healthy", seed=1, rpm=1500)).verdict == labels[0]
+
+
+def test_a_fault_that_was_not_trained_is_uncertain_until_it_is_learned(tmp_path):
+    monitor, ball = trained(classifier=LogisticRegression()), simulated("ball", seed=1)
+    found = monitor.diagnose(ball)
+    assert found.verdict == "uncertain" and "evidence_ball is 0." in found.explanation
+    monitor.save(tmp_path / "m")
+    monitor = cmsdk.Monitor.load(tmp_path / "m").partial_fit([simulated("ball")], ["ball"])
+    assert monitor.diagnose(ball).verdict == "ball"
+    assert monitor.diagnose(simulated("inner_race", seed=1)).verdict == "inner_race"
+
+
+def test_an_early_fault_is_named_though_its_spectrum_is_the_healthy_one():
+    early = simulated("outer_race", severity=0.04, seconds=10, seed=1)
+    found = trained().diagnose(early)
+    nearest = next(one for one in found.evidence if one.title == "Nearest training recordings")
+    assert (nearest.rows[0][0], found.verdict) == ("healthy", "outer_race")
+
+
+def test_data_that_could_not_show_a_fault_is_not_healthy():
+    monitor = trained()
+    assert monitor.diagnose(simulated("healthy", seconds=0.2)).verdict != "healthy"
+    assert monitor.diagnose(simulated("outer_race").replace(bearing="ZA-2115")).verdict != "healthy"
+
+
+def test_a_fault_is_not_named_for_want_of_a_healthy_label():
+    monitor = cmsdk.Monitor.preset("robust").fit(map(simulated, LABELS[1:]), LABELS[1:])
+    assert monitor.diagnose(simulated("healthy")).verdict == "uncertain"
+
+
+def test_a_condition_with_no_fault_lines_is_learned_from_its_spectrum():
+    def imbalanced(seed):
+        signal = simulated("healthy", seed=seed)
+        swing = np.sin(2 * np.pi * signal.rpm / 60 * np.arange(len(signal)) / signal.fs)
+        return signal.replace(samples=signal.samples + 0.5 * swing)
+
+    monitor = trained().partial_fit([imbalanced(0)], ["imbalance"])
+    assert monitor.diagnose(imbalanced(1)).verdict == "imbalance"
+    assert monitor.diagnose(simulated("healthy", seed=1)).verdict == "healthy"
+
+
+def test_learning_one_by_one_in_any_order_equals_learning_at_once():
+    stepwise, signal = cmsdk.Monitor.preset("robust"), simulated("inner_race", seed=1)
+    for label in LABELS[::-1]:
+        stepwise.partial_fit([simulated(label)], [label])
+    assert stepwise.diagnose(signal).scores == pytest.approx(trained().diagnose(signal).scores)
+
+
+@pytest.mark.parametrize(("gain", "offset"), [(1e-4, 0), (1e4, 0), (-1, 9)])
+def test_the_features_are_free_of_scale(gain, offset):
+    monitor, signal = cmsdk.Monitor.preset("robust"), simulated("outer_race")
+    changed = monitor.features(signal.replace(samples=gain * signal.samples + offset))
+    assert changed.values == pytest.approx(monitor.features(signal).values, abs=0.01)
+
+
+def test_the_signature_measures_a_known_spectrum():
+    noise = np.random.default_rng(0).normal(size=120_001)
+    shaft = np.sin(2 * np.pi * 60 * np.arange(120_000) / 12_000)
+    found = Robust().extract(cmsdk.Segments(np.diff(noise) + shaft, 12_000, 1800, "6205"))
+    edges = 0.001 + 0.399 * np.linspace(0, 1, 25) ** 1.5
+    expected = 20 * np.log10(np.sin(np.pi * (edges[1:] + edges[:-1]) / 2))
+    floors = np.concatenate([found[f"signature_floor_{band}"] for band in range(24)])
+    assert floors == pytest.approx(expected - expected.mean(), abs=1)
+    assert found["signature_2x"] > found["signature_1x"] + 40
+
+
+def test_transfer_needs_its_features(noise):
+    with pytest.raises(cmsdk.SettingError, match="Robust"):
+        cmsdk.Monitor.preset("robust", extractors=["kurtosis"]).fit([noise(1)], ["healthy"])
+
+
+def test_one_weak_ball_fault_and_a_baseline_name_it_at_other_loads(rows):
+    monitor = cmsdk.Monitor.preset("robust")
+    monitor.fit([rows["97"].read(), rows["118"].read()], ["healthy", "ball"])
+    for name in ("119", "120", "121", "99-excerpt"):
+        assert monitor.diagnose(rows[name].read()).verdict == rows[name].label
+
+
+@pytest.mark.slow
+def test_unseen_bearings(data):
+    assert fmean(training.unseen_bearings(data, splits=20).values()) >= 0.93
+
+
+@pytest.mark.slow
+def test_other_rigs(rows):
+    assert training.other_rigs(list(rows.values())).balanced_accuracy >= 0.85
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("fault", ["inner_race", "outer_race"])
+def test_an_unknown_fault(fault, rows):
+    unknown, known = training.unknown_fault(rows.values(), fault)
+    assert unknown >= 0.8 and known <= 0.05
