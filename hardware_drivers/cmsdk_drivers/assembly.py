@@ -67,8 +67,6 @@ def assemble(
         row.flags.writeable = False  # A Signal then shares the array instead of copying it.
     ends = np.cumsum([len(block) for block in blocks])
     gaps = [end for end, block in zip(ends, blocks[1:], strict=False) if block.after_gap]
-    if gaps:
-        notes = [*notes, f"Samples were lost at {len(gaps)} point{'s' * (len(gaps) > 1)}."]
     blank = Signal(rows[-1], fs=first.fs, start=first.start, gaps=gaps, notes=notes)
     tach = {"tach": blank.replace(unit="V")} if len(rows) > len(inputs) else {}
     if tach:

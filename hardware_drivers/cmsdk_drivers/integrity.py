@@ -15,6 +15,7 @@ from cmsdk_drivers.icp import ICP
 
 _OVERLOAD_FRACTION = 1e-3  # Fewer samples than this at the limit leave the fault lines intact.
 _BIAS_WANDER = 0.5  # Volts.
+_CUT_OUT = 100
 _DISAGREEMENT = 10  # Two directions on one housing seldom differ by more than 3.
 
 
@@ -31,15 +32,17 @@ def bias_problems(sensor: ICP, readings: Sequence[float]) -> list[str]:
 
 
 def silence_problems(sensor: ICP, samples: np.ndarray) -> list[str]:
-    """Without a bias reading, a short shows as silence, perhaps in only part of the capture."""
+    """Without a bias reading, a broken cable shows as silence, perhaps in part of the capture."""
+    advice = "The cable is open or shorted, or the machine is at rest."
     parts = np.array_split(samples, min(8, 1 + len(samples) // 1024))
     quietest = min(float(part.std()) for part in parts)
-    if quietest > 2 * sensor.noise:
-        return []
-    return [
-        f"The input falls to {quietest * 1000:.2g} mg rms, which is only electrical noise. The "
-        "cable is open or shorted, or the machine is at rest."
-    ]
+    if quietest <= 2 * sensor.noise:
+        return [f"The input falls to {quietest * 1000:.2g} mg rms, mere electrical noise. {advice}"]
+    # Differencing removes the hum that an open cable picks up.
+    levels = [np.linalg.norm(np.diff(part, 2)) for part in parts]
+    if max(levels) > _CUT_OUT * min(levels):
+        return [f"The vibration vanishes for part of the capture. {advice}"]
+    return []
 
 
 def overload(samples: np.ndarray, limit: float) -> tuple[list[str], list[str]]:

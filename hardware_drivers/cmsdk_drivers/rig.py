@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import threading
 from collections.abc import Iterator, Sequence
 from datetime import UTC, datetime, timedelta
 from typing import Any
@@ -86,15 +85,14 @@ class SimulatedRig(Sensor):
         if self.captures is None and self.severity[0] != self.severity[1]:
             raise SettingError("A severity that grows needs a number of captures to grow over.")
         self._taken = 0
-        self._closed = threading.Event()
+        self._times_closed = 0
 
     def close(self) -> None:
-        closed, self._closed = self._closed, threading.Event()
-        closed.set()
+        self._times_closed += 1
 
     def __iter__(self) -> Iterator[Capture]:
-        closed = self._closed
-        while not closed.is_set():
+        times_closed = self._times_closed
+        while self._times_closed == times_closed:
             self._taken += 1
             yield self.capture(self._taken - 1)
             if self.captures and self._taken % self.captures == 0:

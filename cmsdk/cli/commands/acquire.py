@@ -56,7 +56,8 @@ def command(kind: str, settings: tuple[str, ...], output: Path, force: bool, **g
     cmsdk.write_capture(output, cmsdk.Capture(signals, tach=capture.tach, label=capture.label))
     for name, signal in signals.items():
         speed = "" if signal.rpm is None else f", {signal.rpm:.0f} rpm"
-        summary = f"{name}: {signal.duration:.3g} s at {signal.fs:g} Hz{speed}."
+        gaps = f", gaps: {len(signal.gaps)}" if signal.gaps else ""
+        summary = f"{name}: {signal.duration:.3g} s at {signal.fs:g} Hz{speed}{gaps}."
         click.echo(" ".join([summary, *signal.problems, *signal.notes]), err=True)
     click.echo(f"Wrote {output}.", err=True)
 

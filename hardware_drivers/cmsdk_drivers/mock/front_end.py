@@ -126,8 +126,9 @@ class Playback:
         rows = [self._front_end.volts(one, fs, self._random) for one in accelerometers(capture)]
         count = min(map(len, rows))
         self._volts = np.array([row[:count] for row in rows])
-        self._tach = np.zeros(count, bool)
-        if capture.tach is not None:
+        if capture.tach is None:
+            self._tach = np.arange(count) * (self.rpm / 60 / fs) % 1 > 0.9
+        else:
             tach = capture[capture.tach]
             level = np.interp(np.arange(count) * (tach.fs / fs), np.arange(len(tach)), tach.samples)
             self._tach = level > (tach.samples.min() + tach.samples.max()) / 2

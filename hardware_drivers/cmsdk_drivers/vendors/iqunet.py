@@ -24,6 +24,7 @@ _AXES = ("x", "y", "z")
 _FULL_SCALE_COUNTS = 512
 _TRAILER = 6  # Values after the samples: rate, range, one unused, axis, two unused.
 _LOOK_BACK = 12  # Stored waveforms among which to look for the latest of the wanted axis.
+_SESSION_MILLISECONDS = 600_000  # Servers cut anything longer, and asyncua then warns.
 _TICK = timedelta(microseconds=1)
 
 
@@ -86,6 +87,7 @@ class IQunet(Device):
 
     async def _find_waveforms(self) -> Any:
         self._client = client = self._opcua.Client(self._url, timeout=self.timeout)
+        client.session_timeout = _SESSION_MILLISECONDS
         await client.connect()
         try:
             space = await client.get_namespace_index(_NAMESPACE)
@@ -127,7 +129,8 @@ class IQunet(Device):
         if not (self._delivered or self.since):
             self._skip_to_latest()
         while True:
-            stored = self._history(self._seen + _TICK, 1)
+            # Two, in case a server with coarser time stamps repeats the last one.
+            stored = self._history(self._seen + _TICK, 2)
             if stored:
                 self._seen = _time_of(stored[0])
                 if capture := self._capture(stored[0]):

@@ -57,11 +57,12 @@ class NIDAQ(Sampler):
 
     def _connect(self, held: ExitStack) -> None:
         self._ni = ni = import_extra("nidaqmx", extra="ni")
+        system = import_extra("nidaqmx.system", extra="ni")
         readers = import_extra("nidaqmx.stream_readers", extra="ni")
         with self._vendor_errors():
             self._task = task = ni.Task()
             held.callback(self._close_task)
-            self._add_channels(ni.system.Device(self.device))
+            self._add_channels(system.Device(self.device))
             task.timing.cfg_samp_clk_timing(
                 self.fs,
                 sample_mode=ni.constants.AcquisitionType.CONTINUOUS,
