@@ -17,6 +17,7 @@ from cmsdk.errors import DataError, ModelFileError, NotFittedError, SettingError
 from cmsdk.features import Features
 from cmsdk.indicators import as_machine_class
 from cmsdk.learning.model import Model
+from cmsdk.learning.transfer import TransferModel
 from cmsdk.pipeline import Judge, Pipeline
 from cmsdk.plugin_types import FeatureExtractor, Sensor
 from cmsdk.progress_bar import progress
@@ -62,6 +63,7 @@ class Monitor:
         samples: Segment length in samples. With no length given, a recording is one segment.
         screening: A `Screening`, which drops poor features in training.
         familiarity: Whether a trained monitor answers `uncertain` on unfamiliar data.
+        transfer: Whether to learn for other bearings and machines too, as `robust` does.
         sensor: What `run` reads.
         rpm: Shaft speed, for signals that carry none.
         bearing: Likewise the bearing.
@@ -84,6 +86,7 @@ class Monitor:
     samples: int | None = None
     screening: Any = None
     familiarity: Any = True
+    transfer: bool = False
     sensor: Sensor | None = None
     rpm: float | None = attrs.field(default=None, converter=as_rpm)
     bearing: Bearing | None = attrs.field(default=None, converter=as_bearing)
@@ -151,7 +154,8 @@ class Monitor:
                 f"This monitor's classifier, {self.classifier!r}, cannot be trained. "
                 'Use one that learns, as Monitor.preset("robust") does.'
             )
-        return Model.untrained(self.classifier, self.screening, self.familiarity)
+        kind = TransferModel if self.transfer else Model
+        return kind.untrained(self.classifier, self.screening, self.familiarity)
 
     def fit(self, signals: Iterable[Signal | Capture], labels: Iterable[Any]) -> Monitor:
         """Learn afresh from signals and a label for each."""
@@ -216,7 +220,7 @@ class Monitor:
                 monitor._adopt(**content["learned"])
         except (AttributeError, KeyError, TypeError, ValueError) as error:
             raise ModelFileError(f"{path} is damaged ({error!r}). Restore a copy.") from error
-        fixed = {"extractors", "classifier", "screening", "familiarity", *LENGTHS}
+        fixed = {"extractors", "classifier", "screening", "familiarity", "transfer", *LENGTHS}
         if refused := keywords.keys() - (_keywords() - fixed):
             raise SettingError(
                 f"A saved monitor takes {', '.join(sorted(_keywords() - fixed))}, "

@@ -62,10 +62,12 @@ class Segmenting:
         step = segment * signal.fs / working_rate if segment else 1
         edges = [0, *(gap for gap in signal.gaps if 0 < gap < len(signal)), len(signal)]
         stretches = list(itertools.pairwise(edges))
+        # A scrap between two gaps tells nothing, and would only cast doubt on the rest.
+        scrap = min(signal.fs, max(stop - first for first, stop in stretches) / 4)
         spans: list[tuple[int, int]] = []
         for first, stop in stretches:
             steps = int((stop - first) / step)
-            if steps and stop - first >= min(64, len(signal)):
+            if steps and stop - first >= (min(64, len(signal)) if segment else scrap):
                 count = min(steps, math.ceil(steps * step / longest))
                 starts = [first + round(steps * k // count * step) for k in range(count)]
                 spans += itertools.pairwise([*starts, stop])

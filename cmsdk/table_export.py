@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING, Any
 
 from cmsdk.atomic import atomic_write
 from cmsdk.errors import SettingError
-from cmsdk.extras import import_extra
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -21,8 +20,6 @@ def table_format(path: str | os.PathLike[str]) -> str:
     suffix = Path(path).suffix.casefold()
     if suffix not in {".csv", ".parquet"}:
         raise SettingError(f"A table's name must end in .csv or .parquet, not {os.fspath(path)}.")
-    if suffix == ".parquet":
-        import_extra("pyarrow", extra="parquet")
     return suffix[1:]
 
 

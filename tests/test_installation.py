@@ -56,8 +56,8 @@ def test_the_wheel_and_the_tutorial_plugin_in_a_fresh_environment(tmp_path):
     code = "import cmsdk; print(cmsdk.Monitor.load('m.cmsdk').extractors[0])"
     assert call(python, "-c", code, folder=tmp_path).stdout == "Rms()\n"
 
-    no_extra = call(*diagnose, "-o", "out.parquet", folder=tmp_path, check=False)
-    assert "'parquet' extra" in no_extra.stderr
+    no_extra = call(*diagnose, "--scheduler", "127.0.0.1:1", folder=tmp_path, check=False)
+    assert "'dask' extra" in no_extra.stderr
     call(installer, "pip", "uninstall", "--python", python, "acme")
     no_plugin = call(*diagnose, folder=tmp_path, check=False)
     assert "It came from acme" in no_plugin.stderr

@@ -142,6 +142,14 @@ def test_a_tachometer_gives_the_speed_and_undoes_a_ramp(fault):
     assert "order-tracked" in diagnosis.explanation
 
 
+def test_a_scrap_between_gaps_is_left_out():
+    whole = SimulatedRig("healthy", seconds=6, tach=True).capture(0)
+    capture = Capture({n: s.replace(gaps=[36_000, 71_400]) for n, s in whole.items()}, tach="tach")
+    [diagnosis] = cmsdk.diagnose(capture)
+    assert [window.verdict for window in diagnosis.windows] == ["healthy", "healthy"]
+    assert "2 gap(s)" in diagnosis.explanation
+
+
 def test_a_silent_tachometer_is_not_healthy(noise):
     capture = Capture({"x": noise(bearing="6205"), "key": noise(0)}, tach="key")
     [diagnosis] = cmsdk.diagnose(capture)
