@@ -51,8 +51,8 @@ def _fleet_report(bench: Bench, folder: Path) -> None:
 def simulate_pair(folder: Path, captures: int) -> Path:
     """The history of a simulated sound point and of one whose fault grows."""
     rigs = {
-        name: SimulatedRig(severity=severity, seconds=1, captures=captures)
-        for name, severity in {"sound/bearing": 0, "failing/bearing": (0, 0.3)}.items()
+        "sound/bearing": SimulatedRig("healthy", seconds=1, captures=captures),
+        "failing/bearing": SimulatedRig(severity=(0, 0.3), seconds=1, captures=captures),
     }
     tables = [{"name": name, "sensor": {"kind": "simulated-rig"}} for name in rigs]
     config = Config.model_validate({"history": folder / "plant.db", "point": tables})

@@ -116,10 +116,11 @@ class Chart:
 
 @attrs.frozen(eq=False)
 class Panel:
-    """A heading and a caption over a chart, a table or neither."""
+    """A heading and a caption over a chart, a table or neither. `leading` shows the verdict."""
 
     title: str
     caption: str = ""
     chart: Chart | None = None
     table: Table | None = None
     wide: bool = False
+    leading: bool = False

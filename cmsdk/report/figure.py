@@ -68,8 +68,8 @@ def plot_diagnosis(diagnosis: Diagnosis) -> ReportFigure:
     where = ", ".join(part for part in (diagnosis.source, diagnosis.channel) if part)
     summary = [where, diagnosis.explanation, "; ".join(" ".join(row) for row in indicators)]
     title = style.headline(diagnosis.verdict)
-    if style.tone(diagnosis.verdict) in (style.FAULT, style.SOUND):
-        title += f" (confidence {style.confidence(diagnosis.confidence)})"
+    if confidence := style.confidence(diagnosis.verdict, diagnosis.confidence):
+        title += f" (confidence {confidence})"
     return plot_panels([Panel(title, "\n".join(summary)), *diagnosis_panels(diagnosis)])
 
 
@@ -165,7 +165,7 @@ def _draw_markers(axes: Axes, markers: Sequence[Marker]) -> None:
                 (marker.x, 0.92),
                 xycoords=axes.get_xaxis_transform(),
                 ha="center",
-                color=marker.colour,
+                color=marker.colour if marker.shape == "line" else style.GREY,
                 size=8,
             )
 

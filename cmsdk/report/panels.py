@@ -20,24 +20,32 @@ _BYSTANDERS = ("shaft", "ignored")  # Families of lines that say nothing against
 
 
 def diagnosis_panels(diagnosis: Diagnosis) -> list[Panel]:
-    """The evidence behind the verdict comes first, at full width."""
+    """The evidence behind the verdict comes first."""
     shaft_rate = diagnosis.rpm / 60 if diagnosis.rpm else None
-    evidence = [evidence_panel(item, shaft_rate) for item in diagnosis.evidence]
-    panels = [attrs.evolve(panel, wide=True) for panel in evidence[:1]]
+    evidence = [_evidence_panel(item, shaft_rate) for item in diagnosis.evidence]
+    count = _leading_count(diagnosis.evidence)
+    panels = [attrs.evolve(panel, leading=True, wide=count == 1) for panel in evidence[:count]]
     if diagnosis.windows:
         panels.append(_windows_panel(diagnosis))
     if diagnosis.signal is not None:
         panels += _signal_panels(diagnosis.signal, shaft_rate, part=bool(diagnosis.windows))
-    return panels + sorted(evidence[1:], key=lambda panel: panel.chart is None)
+    return panels + sorted(evidence[count:], key=lambda panel: panel.chart is None)
 
 
-def evidence_panel(item: Evidence, shaft_rate: float | None) -> Panel:
+def _leading_count(evidence: Sequence[Evidence]) -> int:
+    """The first item leads, and tables that follow a first table lead with it."""
+    if evidence and isinstance(evidence[0], Spectrum) and evidence[0].kind == "velocity":
+        return 0  # It goes with the indicators, and no verdict rests on it.
+    return max(1, len(list(itertools.takewhile(lambda item: isinstance(item, Table), evidence))))
+
+
+def _evidence_panel(item: Evidence, shaft_rate: float | None) -> Panel:
     if isinstance(item, Spectrum) and len(item.frequencies) > 1:
         return Panel(item.title, _with_band(item), _spectrum_chart(item, shaft_rate))
     if isinstance(item, Heatmap) and np.isfinite(item.values).any():
         return Panel(item.title, item.caption, _heatmap_chart(item, shaft_rate))
     if isinstance(item, Table) and len(item.rows):
-        return Panel(item.title, item.caption, table=item, wide=True)
+        return Panel(item.title, item.caption, table=item)
     return Panel(item.title, item.caption)
 
 
@@ -82,7 +90,7 @@ def _spectrum_chart(spectrum: Spectrum, shaft_rate: float | None) -> Chart:
     return Chart(
         x=Axis("Frequency", "Hz", (first, last)),
         y=Axis(spectrum.level_label),
-        view=(first, reach) if first < reach < last else None,
+        view=(first, reach) if spectrum.kind == "envelope" and first < reach < last else None,
         lines=[line],
         markers=[_marker(mark, line) for mark in marks],
         levels=levels,

@@ -88,13 +88,13 @@ def _state(
         return state, ", ".join(map(alarm_finding, standing)), standing[0].first_seen
     if readings is None:
         return "No readings", "", None
-    if felt:
-        return "Watch", f"Picks up the {alarm_finding(felt[0]).lower()} at {felt[0].point}", None
     running = (verdict for verdict in reversed(readings.verdicts) if verdict is not style.STOPPED)
     verdict = next(running, style.STOPPED)
     tone = style.tone(verdict)
-    if tone is style.FAULT:
+    if tone is style.FAULT and all(alarm.verdict != verdict for alarm in felt):
         return "Watch", f"{style.headline(verdict)} in the last reading; no alarm", None
+    if felt:
+        return "Watch", f"Picks up the {alarm_finding(felt[0]).lower()} at {felt[0].point}", None
     if readings.overdue_at < newest:
         return "Overdue", "No reading", datetime.fromtimestamp(readings.times[-1], UTC)
     if readings.verdicts[-1] is style.STOPPED:

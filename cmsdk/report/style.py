@@ -119,8 +119,10 @@ def number(value: Any) -> str:
     return f"{value:.0f}" if 999.5 <= size < 1e7 else f"{value:.3g}"
 
 
-def confidence(value: float) -> str:
-    """As a percentage that is never rounded up to certainty."""
+def confidence(verdict: Any, value: float) -> str:
+    """A percentage that is never rounded up to certainty; nothing where nothing is claimed."""
+    if verdict in (UNCERTAIN, BAD_DATA):
+        return ""
     return "over 99%" if value > 0.99 else f"{value:.0%}"
 
 

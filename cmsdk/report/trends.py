@@ -133,7 +133,7 @@ def _waterfall_panels(
     ]
     y = attrs.evolve(axis, span=(0, top))
     chart = attrs.evolve(frame, y=y, image=image, levels=levels, height=310)
-    caption = "Each reading's envelope spectrum is one column. A fault draws evenly spaced stripes"
+    caption = "Envelope spectra over time, side by side. A fault draws evenly spaced stripes"
     caption += ", the first at its mark on the left." if levels else "."
     return [Panel("Envelope waterfall", caption, chart, wide=True)]
 
@@ -144,11 +144,14 @@ def _on_one_grid(levels: np.ndarray, reaches: np.ndarray) -> np.ndarray:
     median = np.sort(levels, axis=1)[:, [steps // 2]]
     ratios = levels / np.where(median > 0, median, np.nan)
     grid = np.full((len(levels), _WATERFALL_ROWS), np.nan, np.float32)
-    reaches = reaches.round(3)
+    reaches = reaches.round(3).clip(min=0.001)
     order = np.argsort(reaches)
     for rows in np.split(order, np.flatnonzero(np.diff(reaches[order])) + 1):
         edges = np.arange(_WATERFALL_ROWS + 1) * (steps / _WATERFALL_ROWS / reaches[rows[0]])
         edges = np.rint(edges).astype(int)
         firsts = edges[:-1][edges[:-1] < steps]
-        grid[rows, : len(firsts)] = np.fmax.reduceat(ratios[rows, : edges[-1] + 1], firsts, axis=1)
+        lasts = np.clip(edges[1 : len(firsts) + 1] - 1, firsts, steps - 1)
+        # Groups are a step or two wide, and for those `reduceat` is several times slower.
+        members = np.minimum(firsts + np.arange((lasts - firsts).max() + 1)[:, None], lasts)
+        grid[rows, : len(firsts)] = ratios[rows][:, members].max(axis=1)
     return grid

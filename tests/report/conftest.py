@@ -86,6 +86,7 @@ def make_diagnosis():
             ),
             Spectrum(
                 title="Envelope",
+                kind="envelope",
                 caption=text,
                 supports="outer_race",
                 frequencies=frequencies,

@@ -84,7 +84,7 @@ function pooledShades(image, x, left, width, height) {
 }
 
 const digits = (value, count = 3) =>
-  value && (Math.abs(value) < 1e-4 || Math.abs(value) >= 1e7)
+  value && (Math.abs(value) < 1e-3 || Math.abs(value) >= 1e6)
     ? Number(value.toPrecision(count)).toExponential()
     : String(Number(value.toPrecision(count)));
 

@@ -19,7 +19,7 @@ const addLabel = (parent, x, y, { label, colour, shape }, anchor) =>
   addText(parent, x, y, label, anchor, ["dotted", "minor"].includes(shape) ? {} : { class: "halo", style: `fill:${colour}` });
 
 function drawChart(svg, chart, { view, width, height, logarithmic }) {
-  const [left, right] = [52, width - 10];
+  const [left, right] = [58, width - 10];
   const x = scale(view, [left, right]);
   const labels = placeLabels(chart.markers, x, width);
   const lanes = Math.max(0, ...labels.map(({ lane }) => lane + 1));
@@ -69,7 +69,8 @@ function placeLabels(markers, x, width) {
       const half = (marker.label.length * LETTER_WIDTH) / 2 + 2;
       const centre = Math.max(half, Math.min(x(marker.x), width - half));
       const clashes = (other) => Math.abs(other.centre - centre) < other.half + half;
-      const lane = [0, 1].find((n) => !placed.some((other) => other.lane === n && clashes(other)));
+      const lanes = shape === "minor" ? [0] : [0, 1];
+      const lane = lanes.find((n) => !placed.some((other) => other.lane === n && clashes(other)));
       if (lane !== undefined) placed.push({ marker, centre, half, lane });
     }
   }
