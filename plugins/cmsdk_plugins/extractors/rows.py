@@ -37,14 +37,14 @@ def map_batches(
         samples_per_thread: The fewest samples that repay starting a thread.
     """
     length = segment_length(segments)
+    if segments.samples.size <= min(_BATCH_SAMPLES, samples_per_thread):
+        return [work(segments.samples)]
     step = max(1, _BATCH_SAMPLES // length)
 
     def run(block: slice) -> list[T]:
         rows = segments.samples[block]
         return [work(rows[first : first + step]) for first in range(0, len(rows), step)]
 
-    if segments.samples.size <= min(_BATCH_SAMPLES, samples_per_thread):
-        return [work(segments.samples)]
     blocks = map_blocks(run, len(segments), min_block=-(-samples_per_thread // length))
     return [result for block in blocks for result in block]
 
