@@ -61,14 +61,14 @@ def noise_floor(power: np.ndarray, width: int) -> np.ndarray:
     return ramps.reshape(*rows, -1)[..., width // 2 : width // 2 + size]
 
 
-def prewhiten(spectrum: np.ndarray, width: int) -> np.ndarray:
+def prewhiten(spectrum: np.ndarray, floor: np.ndarray) -> np.ndarray:
     """Flatten a spectrum to unit noise power and press its tones down to the noise.
 
-    Impacts keep their timing, since the phase is untouched. `width` is as for `noise_floor`.
+    Impacts keep their timing, since the phase is untouched. `floor` is its power's `noise_floor`.
     """
     power = power_of(spectrum)
     nearby = np.convolve(power, np.full(_TONE_BINS, 1 / _TONE_BINS / _TONE_LEVEL, power.dtype))
-    level = np.maximum(noise_floor(power, width), nearby[_TONE_BINS // 2 :][: len(power)])
+    level = np.maximum(floor, nearby[_TONE_BINS // 2 :][: len(power)])
     level += _DYNAMIC_RANGE * (power.mean() or 1.0)
     return spectrum * (1 / np.sqrt(level))
 

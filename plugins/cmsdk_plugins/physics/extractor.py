@@ -10,10 +10,13 @@ import attrs
 import numpy as np
 
 import cmsdk
+from cmsdk_plugins.physics.families import SLIP
+from cmsdk_plugins.physics.faults import NOTABLE
 from cmsdk_plugins.physics.findings import Findings, investigate
 from cmsdk_plugins.physics.known_lines import KnownLine, as_entries
 from cmsdk_plugins.physics.measures import measure
 from cmsdk_plugins.physics.pictures import offer_evidence
+from cmsdk_plugins.physics.sentences import PARTS
 
 # A smaller change of speed is reported without remark.
 _NOTABLE_CHANGE = 0.005
@@ -28,7 +31,7 @@ class FaultLines(cmsdk.FeatureExtractor):
     nothing explains (`unexplained`) and for the best at a whole shaft order (`locked`):
 
     - `<name>_significance`: against noise, a sound bearing's modulation and rival families.
-    - `<name>_contested_significance`: the same without the rivals.
+    - `<name>_contested_significance`: the same, though it may be part of a finer comb.
     - `<name>_faint_significance`: with little allowed for a sound bearing.
     - `<name>_prominence`: the log of its height over the noise; the smoothest one to train on.
     - `<name>_order`, `<name>_harmonics`, `<name>_depth`: its rate in shaft orders, how many of
@@ -41,8 +44,8 @@ class FaultLines(cmsdk.FeatureExtractor):
     - `impacts_per_revolution`, `loose_impact_share`: impacts in the most impulsive band, and
       the share of its power in those that keep step with neither shaft nor mains.
     - `cage_sharpness`: near 1 for one strike a cage turn, near 0 for a slow swell.
-    - `revolutions`, `harmonics_in_reach`: the segment's length, and how many inner-race
-      harmonics fit in its widest band (0 with no bearing).
+    - `revolutions`, `bandwidth`, `harmonics_in_reach`: the segment's length, its widest band in
+      Hz, and how many inner-race harmonics fit in that (0 with no bearing).
 
     Args:
         ignore: Lines with a known cause, such as `"50Hz"` or `"7x"`. Harmonics go with them.
@@ -57,21 +60,12 @@ class FaultLines(cmsdk.FeatureExtractor):
 
     def examine(self, segments: cmsdk.Segments) -> cmsdk.Examination:
         rows = list(self._investigate(segments))
-        given = _given_rpm(segments)
-        measured = [row for row in rows if row.speed.measured]
-        rpm = 60 * statistics.median_low(row.speed.shaft for row in measured or rows)
-        notes = []
-        if abs(rpm / given - 1) >= _NOTABLE_CHANGE:
-            notes.append(
-                f"The {'shaft' if measured else 'fault'} lines put the speed at {rpm:.5g} rpm, "
-                f"{abs(rpm / given - 1):.1%} {'above' if rpm > given else 'below'} the "
-                f"{given:.5g} rpm given."
-            )
+        rpm, notes = _refined_speed(rows, _given_rpm(segments))
         return cmsdk.Examination(
             _columns([measure(row) for row in rows]),
             evidence=offer_evidence(rows),
-            notes=notes,
-            rpm=rpm if measured or notes else None,
+            notes=[*notes, *_blind_spots(rows)],
+            rpm=rpm,
         )
 
     def _investigate(self, segments: cmsdk.Segments) -> Iterator[Findings]:
@@ -85,6 +79,31 @@ def _given_rpm(segments: cmsdk.Segments) -> float:
     if segments.rpm is None:
         raise cmsdk.MissingInfoError("FaultLines needs the shaft speed. Pass rpm=.")
     return segments.rpm
+
+
+def _refined_speed(rows: Sequence[Findings], given: float) -> tuple[float | None, list[str]]:
+    """The speed that the shaft's lines show, or else the one that a fault's lines demand."""
+    measured = [row for row in rows if row.speed.measured]
+    faulty = [row for row in rows if any(f.significance >= NOTABLE for f in row.families.values())]
+    if not (measured or faulty):
+        return None, []
+    rpm = 60 * statistics.median_low(row.speed.shaft for row in measured or faulty)
+    change = rpm / given - 1
+    if abs(change) < _NOTABLE_CHANGE:
+        return rpm if measured else None, []
+    return rpm, [
+        f"The {'shaft' if measured else 'fault'}'s lines put the speed at {rpm:.5g} rpm, "
+        f"{abs(change):.1%} {'above' if change > 0 else 'below'} the {given:.5g} rpm given."
+    ]
+
+
+def _blind_spots(rows: Sequence[Findings]) -> Iterator[str]:
+    """Say where an ignored line lies on a fault's rate."""
+    row = rows[0]
+    rates = row.bearing.fault_frequencies(60 * row.speed.shaft) if row.bearing else {}
+    for fault, rate in rates.items():
+        if np.any(np.abs(row.ignored_lines.frequencies / rate - 1) < SLIP):
+            yield f"An ignored line is close to the {PARTS[fault]}'s rate and could hide its fault."
 
 
 def _columns(rows: Sequence[dict[str, float]]) -> dict[str, np.ndarray]:

@@ -7,34 +7,39 @@ import math
 import attrs
 import numpy as np
 
+from cmsdk_plugins.physics import chance
 from cmsdk_plugins.physics.ledger import Ledger
 from cmsdk_plugins.physics.survey import HARMONICS, POINTS_PER_BIN, Survey
 
 # How far slip and the contact angle under load move a fault's rate from its geometry.
 SLIP = 0.025
+# How exactly the rate of a line that was found, or of a shaft harmonic, is known.
+EXACT = 0.002
 # A harmonic is counted and marked when it has this power over the floor.
 HARMONIC_LEVEL = 5.0
 
 # Sound bearings modulate their own vibration at the ball-pass rates, and a long record shows it
-# beyond doubt. So these depths are added to the noise that a defect has to stand out from. A
-# plain band gets more, because its tones beat with each other.
-SOUND_DEPTH_WHITENED = 0.05
-SOUND_DEPTH_PLAIN = 0.12
+# beyond doubt. So this depth is added to the noise that a defect has to stand out from.
+SOUND_DEPTH = 0.05
+# Tones beat with each other, so a band gets more as they approach `_TONAL` of its power.
+SOUND_DEPTH_TONAL = 0.12
+_TONAL = 0.5
 # Lines that stand out from this share of those depths are a reason for doubt.
 FAINT_SHARE = 1 / 12
 
 # The shares of other lines' power that a family has to stand out from as well: of the tallest
-# line explained so far, of the nearest shaft harmonic, and of a finer comb that it is part of.
+# line explained so far, and of the nearest shaft harmonic.
 _TALLEST_SHARE = 0.01
 _SHAFT_SHARE = 0.1
-_COMB_SHARE = 0.25
 # Uneven knocks of the shaft put a cluster of lines this near each of its harmonics.
 _CLUSTER_BINS = 6
-# Slip varies from one impact to the next, which spreads a line over this share of its frequency.
-_LINE_WIDTH = 0.004
+# Slip varies from one impact to the next. At 2% that spreads harmonic n over about this share
+# of the rate, times n squared, to each side.
+_LINE_WIDTH = 0.002
+_CARRIERS = 2
 _NUMBERS = np.arange(1, HARMONICS + 1)
 # Any finer comb contains one that is finer by a prime factor.
-DIVISORS = (2, 3, 5, 7, 11, 13)
+DIVISORS = (2, 3, 5, 7, 11, 13, 17, 19)
 
 
 @attrs.frozen(eq=False)
@@ -47,11 +52,11 @@ class Family:
         rate: Its fundamental, in Hz.
         row: The band of the survey that shows it best.
         significance: Against noise, a sound bearing's modulation and the other lines.
-        contested_significance: Against the first two only; other lines may account for it.
+        contested_significance: The same, though a finer comb may account for it.
         faint_significance: With no finer comb, and a small part of a sound bearing's modulation.
         prominence: The log of how far it stands out of the noise alone. Never cut off at zero.
         depths: How deeply each harmonic modulates the band's power.
-        levels: Each harmonic's power over the noise floor.
+        found: Which harmonics stand out of the noise.
     """
 
     rate: float
@@ -61,109 +66,118 @@ class Family:
     faint_significance: float
     prominence: float
     depths: np.ndarray
-    levels: np.ndarray
-
-    @property
-    def found(self) -> np.ndarray:
-        """Which harmonics stand out."""
-        return self.levels >= HARMONIC_LEVEL
+    found: np.ndarray
 
 
-def find_family(
-    ledger: Ledger,
-    expected: float,
-    slip: float = SLIP,
-    divisors: tuple[int, ...] = DIVISORS,
-    steady: bool = False,
-) -> Family:
-    """Search every band's unexplained points for harmonics of about `expected` Hz.
+@attrs.frozen
+class Pattern:
+    """The lines that a source makes besides its harmonics, and those that speak against it.
 
-    Combs that are finer by one of `divisors` compete with the family. Close to a shaft harmonic,
-    so do its shaft sidebands if it should be `steady`, as a defect that stays under the load is.
+    Attributes:
+        sidebands: The spacing in Hz of the sidebands that belong to it, if any.
+        divisors: Combs that are finer by one of these factors compete with it.
+        steady: Whether tall shaft sidebands do too, when it lies close to a shaft harmonic.
+        allowance: How many times the usual modulation a sound bearing shows at this rate.
     """
+
+    sidebands: float | None = None
+    divisors: tuple[int, ...] = DIVISORS
+    steady: bool = False
+    allowance: float = 1.0
+
+
+def find_family(ledger: Ledger, expected: float, slip: float, pattern: Pattern) -> Family:
+    """Search every band's unexplained points for harmonics of `expected` Hz, give or take."""
     survey = ledger.survey
     centre = expected / survey.step
     tried = centre * (1 + np.linspace(-slip, slip, math.ceil(2 * slip * centre * HARMONICS) + 3))
     points = np.rint(_NUMBERS[:, None] * tried).astype(np.intp)
     levels = survey.levels.take(points, axis=1, mode="clip") * ledger.is_free(points)
-    best = (levels.sum(axis=1) - levels.max(axis=1)).argmax(axis=1)
+    best = (levels.sum(axis=1) - 0.9 * levels.max(axis=1)).argmax(axis=1)
     rates, peaks = tried[best], levels[np.arange(len(best)), :, best]
 
-    power, noise = _line_power(ledger, rates, peaks)
+    surprise, power = _harmonics(ledger, rates, peaks)
+    depths, clear_of_noise = np.sqrt(power), surprise
     explained = _explained_power(ledger, rates)
-    comb = _comb_power(ledger, rates, divisors, steady)
-    sound = np.where(survey.is_whitened, SOUND_DEPTH_WHITENED, SOUND_DEPTH_PLAIN)[:, None] ** 2
-    # Against noise alone the peaks are exact; the summed power only ever lowers the result.
-    backgrounds = (sound + explained + comb, sound, FAINT_SHARE**2 * sound + explained)
-    against = [power / (noise + background) for background in backgrounds]
-    sums = _surprise(np.stack([peaks, *against]), survey.floor_bins)
-    clear, contested, faint = np.minimum(sums[1:], sums[0])
-    row = int(clear.argmax())
+    comb = power * _comb_share(ledger, rates, pattern)
+    if pattern.sidebands:
+        more_surprise, more_power = _sidebands(ledger, rates, pattern.sidebands / survey.step)
+        surprise, power = np.hstack([surprise, more_surprise]), np.hstack([power, more_power])
+        explained = np.hstack([explained, explained[:, :_CARRIERS]])
+        comb = np.hstack([comb, comb[:, :_CARRIERS]])
+
+    usual = np.interp(survey.tonal_shares, (0, _TONAL), (SOUND_DEPTH, SOUND_DEPTH_TONAL))
+    sound = (pattern.allowance * usual[:, None]) ** 2
+    backgrounds = explained + np.stack(
+        np.broadcast_arrays(sound + comb, sound, FAINT_SHARE**2 * sound)
+    )
+    # A line's power over noise and background together, where noise alone gives `surprise`.
+    against = surprise * power / (power + surprise * backgrounds + 1e-30)
+    sums = chance.without_tallest(against)
     trials = len(tried) * len(rates)
-    if not _significance(clear[row], trials):
-        row = int(faint.argmax())
+    clear, contested, faint = (
+        chance.significance(top, power.shape[1], trials) for top in sums.max(1)
+    )
+    row = int(sums[0 if clear else 1 if contested else 2].argmax())
     return Family(
         rate=float(rates[row] * survey.step),
         row=row,
-        significance=_significance(clear.max(), trials),
-        contested_significance=_significance(contested.max(), trials),
-        faint_significance=_significance(faint.max(), trials),
-        prominence=math.log1p(sums[0].max()),
-        depths=np.sqrt(power[row]),
-        levels=peaks[row],
+        significance=clear,
+        contested_significance=contested,
+        faint_significance=faint,
+        prominence=math.log1p(chance.without_tallest(surprise).max()),
+        depths=depths[row],
+        found=clear_of_noise[row] >= HARMONIC_LEVEL,
     )
-
-
-def _surprise(levels: np.ndarray, floor_bins: int) -> np.ndarray:
-    """Minus the log of each harmonic's chance, summed over all but the tallest.
-
-    Any machine has stray lines, and one line is no family.
-    """
-    # The floor is itself an estimate, from medians that are half as efficient as means.
-    each = floor_bins * np.log1p(levels / floor_bins)
-    return each.sum(axis=-1) - each.max(axis=-1)
-
-
-def _significance(surprise: float, trials: int) -> float:
-    """-log10 of a bound on the chance that noise is as surprising in any of the trials.
-
-    The sum of all but the largest of n exponential variables is at most a gamma variable of
-    shape n - 1, scaled by (n - 1) / n.
-    """
-    shape = HARMONICS - 1
-    scaled = float(surprise) * HARMONICS / shape
-    series = sum(scaled**power / math.factorial(power) for power in range(shape))
-    return max((scaled - math.log(series * trials)) / math.log(10), 0.0)
 
 
 def _in_own_band(values: np.ndarray, points: np.ndarray) -> np.ndarray:
     """For each band, the values at its own points, which run along the first axis."""
     rows, size = values.shape
-    starts = (size * np.arange(rows)).reshape(-1, *[1] * (points.ndim - 1))
-    return values.take(np.clip(points, 0, size - 1) + starts)
+    starts = np.arange(0, rows * size, size).reshape(-1, *[1] * (points.ndim - 1))
+    return values.take(np.minimum(np.abs(points), size - 1) + starts)
+
+
+def _nearest(places: np.ndarray) -> np.ndarray:
+    return np.rint(places).astype(np.intp)
 
 
 def _power_at(survey: Survey, places: np.ndarray) -> np.ndarray:
     """The squared modulation depth of sharp lines at these places."""
-    points = np.rint(places).astype(np.intp)
+    points = _nearest(places)
     excess = np.maximum(_in_own_band(survey.levels, points) - 1, 0)
     return POINTS_PER_BIN * excess * _in_own_band(survey.floors, points)
 
 
-def _line_power(
+def _harmonics(
     ledger: Ledger, rates: np.ndarray, peaks: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The squared modulation depth of each harmonic, sharp or spread, and of a bin of noise."""
+    """The surprise and the squared modulation depth of each harmonic, be it sharp or spread."""
     survey = ledger.survey
-    centres = np.rint(rates[:, None] * _NUMBERS).astype(np.intp)
-    reach = _LINE_WIDTH * _NUMBERS * rates.mean()
-    offsets = np.arange(-int(reach[-1]), int(reach[-1]) + 1)
-    points = centres[:, :, None] + offsets
-    inside = (np.abs(offsets) <= reach[:, None]) & ledger.is_free(points)
-    spread = (_in_own_band(survey.levels, points) * inside).sum(axis=2) / POINTS_PER_BIN
-    bins = inside.sum(axis=2) / POINTS_PER_BIN
+    centres = _nearest(rates[:, None] * _NUMBERS)
+    reach = (_LINE_WIDTH * rates.mean() * _NUMBERS**2).astype(int)
+    widths = 2 * reach + 1
+    starts = np.cumsum(widths) - widths
+    points = np.repeat(centres - reach - starts, widths, axis=1) + np.arange(widths.sum())
+    free = ledger.is_free(points)
+    total = np.add.reduceat(_in_own_band(survey.levels, points) * free, starts, axis=1)
+    bins = np.maximum(np.add.reduceat(free, starts, axis=1, dtype=int), 1) / POINTS_PER_BIN
+    total = total / POINTS_PER_BIN
+    hump = chance.hump_surprise(total / bins, bins, survey.floor_bins)
+    surprise = np.maximum(chance.line_surprise(peaks, survey.floor_bins), hump)
     noise = POINTS_PER_BIN * _in_own_band(survey.floors, centres)
-    return np.maximum(peaks, spread - bins - 2 * np.sqrt(bins)) * noise, noise
+    return surprise, np.maximum(peaks, total - bins - np.sqrt(bins)) * noise
+
+
+def _sidebands(ledger: Ledger, rates: np.ndarray, spacing: float) -> tuple[np.ndarray, np.ndarray]:
+    """The same for the pairs of sidebands of the first harmonics. Both of a pair must be there."""
+    survey = ledger.survey
+    carriers = rates[:, None] * _NUMBERS[:_CARRIERS]
+    points = _nearest(carriers[..., None] + [-spacing, spacing])
+    # Twice the lesser of two bins of noise is distributed as one is.
+    levels = 2 * (_in_own_band(survey.levels, points) * ledger.is_free(points)).min(axis=2)
+    noise = POINTS_PER_BIN * _in_own_band(survey.floors, _nearest(carriers))
+    return chance.line_surprise(levels, survey.floor_bins), levels / 2 * noise
 
 
 def _explained_power(ledger: Ledger, rates: np.ndarray) -> np.ndarray:
@@ -171,23 +185,21 @@ def _explained_power(ledger: Ledger, rates: np.ndarray) -> np.ndarray:
     shaft = ledger.shaft / ledger.survey.step
     places = rates[:, None] * _NUMBERS
     nearest = np.rint(places / shaft) * shaft
-    claimed = ~ledger.is_free(np.rint(nearest).astype(np.intp))
-    beside = claimed & (np.abs(nearest - places) < 0.2 * shaft)
+    beside = ~ledger.is_free(_nearest(nearest)) & (np.abs(nearest - places) < 0.2 * shaft)
     skirts = _SHAFT_SHARE * beside * _power_at(ledger.survey, nearest)
     return skirts + _TALLEST_SHARE * ledger.tallest[:, None]
 
 
-def _comb_power(
-    ledger: Ledger, rates: np.ndarray, divisors: tuple[int, ...], steady: bool
-) -> np.ndarray:
-    """What a finer comb could put at each harmonic's place, going by its teeth on both sides."""
+def _comb_share(ledger: Ledger, rates: np.ndarray, pattern: Pattern) -> np.ndarray:
+    """The share of each harmonic that a finer comb accounts for, going by its other teeth."""
     survey = ledger.survey
-    shaft = ledger.shaft / survey.step
-    spacings = rates[:, None] / np.array(divisors)
-    gap = np.abs(rates - np.rint(rates / shaft) * shaft)
-    if steady:
-        crowded = gap < _CLUSTER_BINS * POINTS_PER_BIN
+    # Teeth about a third of the way to the next harmonic, beyond any tall sidebands.
+    spacings = rates[:, None] * [round(n / 3) / n for n in pattern.divisors]
+    if pattern.steady:
+        shaft = ledger.shaft / survey.step
+        crowded = np.abs(rates - np.rint(rates / shaft) * shaft) < _CLUSTER_BINS * POINTS_PER_BIN
         spacings = np.column_stack([spacings, np.where(crowded, shaft, spacings[:, 0])])
-    places = (rates[:, None] * _NUMBERS)[..., None]
-    below, above = (_power_at(survey, places + side * spacings[:, None]) for side in (-1, 1))
-    return _COMB_SHARE * np.minimum(below, above).max(axis=2, initial=0)
+    places = rates[:, None] * _NUMBERS
+    teeth = _power_at(survey, places[..., None, None] + spacings[:, None, :, None] * [-1, 1])
+    tallest = teeth.min(axis=3).max(axis=2, initial=0)
+    return np.minimum(tallest / (_power_at(survey, places) + 1e-30), 1) ** 2

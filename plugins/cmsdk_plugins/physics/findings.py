@@ -8,32 +8,23 @@ import attrs
 import numpy as np
 
 import cmsdk
-from cmsdk_plugins.physics.families import DIVISORS, SLIP, Family, find_family
-from cmsdk_plugins.physics.known_lines import MAINS, KnownLine
+from cmsdk_plugins.physics.families import Family
+from cmsdk_plugins.physics.faults import find_faults
+from cmsdk_plugins.physics.known_lines import KnownLine
 from cmsdk_plugins.physics.ledger import Ledger
 from cmsdk_plugins.physics.lines import Lines, find_lines, vibration_lines
+from cmsdk_plugins.physics.other_causes import find_locked, find_strays, on_hum
 from cmsdk_plugins.physics.rhythm import RATE_TOLERANCE, Rhythm, find_rhythm
-from cmsdk_plugins.physics.speed import Speed, refine_speed, sideband_order
+from cmsdk_plugins.physics.speed import Speed, refine_speed
 from cmsdk_plugins.physics.survey import Survey, take_survey
 
 # With no bearing given, look as far as the inner race of a bearing with many rollers.
 _USUAL_TOP_ORDER = 10.0
 _USUAL_BALL_ORDER = 5.0
-# A family this significant takes its lines out of the searches that follow.
-_CLAIMS = 2.0
-_STRAYS = 3
-# Unexplained lines are sought up to this multiple of the fastest fault's rate.
+# Other causes are sought up to this multiple of the fastest fault's rate.
 _REACH = 2.0
-# Knocks once or twice a revolution come from the shaft; no bearing fault is that slow.
-_LOWEST_LOCKED_ORDER = 2.5
 # From this `cage_sharpness` on, the cage's lines come from one short strike a turn.
 SHARP_STRIKE = 0.5
-# Anything slower than this order is a change of load, not a rolling contact.
-_SLOWEST_ORDER = 0.2
-# These defects do not turn with the shaft, so it gives them no tall sidebands.
-_STEADY = ("outer_race", "ball")
-# How exactly the rate of a line that was found, or of a shaft harmonic, is known.
-_EXACT = 0.002
 
 
 @attrs.frozen(eq=False)
@@ -84,107 +75,58 @@ def investigate(
     top_order = max(orders.values(), default=_USUAL_TOP_ORDER)
     survey = take_survey(samples, fs, nominal, top_order)
     lines = find_lines(survey.levels.max(axis=0), survey.step, len(survey.bands))
-    speed = refine_speed(nominal, vibration_lines(survey, nominal), lines, bearing)
+    vibration = vibration_lines(survey, nominal)
+    speed = refine_speed(nominal, _undeclared(vibration, known), _undeclared(lines, known), bearing)
     shaft = speed.shaft
 
     ledger = Ledger(survey, lines, shaft)
-    declared = [ledger.on_comb(line.frequency(shaft), line.tolerance) for line in known]
-    ignored_lines = ledger.claim(np.any([np.zeros(len(lines.levels), bool), *declared], axis=0))
-    hum = _hum(ledger)
-    locked = _locked_family(ledger, ledger.lines[ledger.on_comb(shaft) | hum], bearing)
-    hum_lines = ledger.claim(hum & ~ledger.on_comb(shaft))
-    shaft_lines = ledger.claim(ledger.on_comb(shaft))
+    ignored_lines = ledger.claim(_declared(lines, known, shaft))
+    hum = on_hum(ledger)
+    synchronous = ledger.lines[ledger.lines.on_comb(shaft) | hum]
+    locked = find_locked(ledger, synchronous, _REACH * top_order)
+    hum_lines = ledger.claim(hum & ~ledger.lines.on_comb(shaft))
+    shaft_lines = ledger.claim(ledger.lines.on_comb(shaft))
+    families = find_faults(ledger, bearing) if bearing else {}
+
     rhythm = find_rhythm(survey, shaft, orders.get("ball", _USUAL_BALL_ORDER) * shaft)
-    # Impacts in step with the shaft or the mains leave a line twice as deep as their share.
-    row = survey.bands.index(rhythm.band)
-    in_step = np.sqrt(ledger.tallest[row]) / 2
-    at_rate = lines.frequencies[np.abs(lines.frequencies / rhythm.rate - 1) < RATE_TOLERANCE]
-    steady = np.sqrt(survey.line_power(at_rate)[row].max(initial=0)) / 2
-    families = _fault_families(ledger, bearing) if bearing else {}
+    in_step = (
+        _impact_share(survey, rhythm, synchronous),
+        _impact_share(survey, rhythm, ignored_lines),
+    )
+    at_rate = lines[np.abs(lines.frequencies / rhythm.rate - 1) < RATE_TOLERANCE]
     return Findings(
         survey=survey,
         speed=speed,
         bearing=bearing,
         families=families,
         rhythm=rhythm,
-        rhythm_is_steady=bool(steady > rhythm.share / 2),
-        loose_impact_share=max(rhythm.share - float(in_step), 0.0),
+        rhythm_is_steady=_impact_share(survey, rhythm, at_rate) > rhythm.share / 2,
+        loose_impact_share=max(rhythm.share - max(in_step), 0.0),
         locked=locked,
-        strays=_stray_families(ledger, _REACH * top_order * shaft),
+        strays=find_strays(ledger, _REACH * top_order),
         shaft_lines=shaft_lines,
         hum_lines=hum_lines,
         ignored_lines=ignored_lines,
     )
 
 
-def _fault_families(ledger: Ledger, bearing: cmsdk.Bearing) -> dict[str, Family]:
-    """Let the best family claim its lines, then search what is left for the other faults."""
-    families: dict[str, Family] = {}
-    while True:
-        found = {
-            fault: find_family(
-                ledger, order * ledger.shaft, SLIP, _divisors(fault, order), fault in _STEADY
-            )
-            for fault, order in bearing.fault_orders.items()
-            if fault not in families
-        }
-        owned = {
-            fault: _lines_of(fault, family, ledger, bearing)
-            for fault, family in found.items()
-            if family.contested_significance >= _CLAIMS
-        }
-        if not owned:
-            return families | found
-        # One fault's sidebands can be another's harmonics: prefer the one that explains more.
-        heights = np.sqrt(ledger.lines.levels)
-        fault = max(
-            owned, key=lambda name: found[name].contested_significance * (1 + heights @ owned[name])
-        )
-        families[fault] = found[fault]
-        ledger.claim(owned[fault])
+def _declared(lines: Lines, known: Sequence[KnownLine], shaft: float) -> np.ndarray:
+    """Which lines are harmonics of a known one."""
+    which = np.zeros(len(lines.levels), bool)
+    for line in known:
+        which |= lines.on_comb(line.frequency(shaft), line.tolerance)
+    return which
 
 
-def _lines_of(fault: str, family: Family, ledger: Ledger, bearing: cmsdk.Bearing) -> np.ndarray:
-    harmonics = ledger.on_comb(family.rate, _EXACT)
-    if fault == "cage":
-        return harmonics
-    spacing = sideband_order(fault, bearing) * ledger.shaft
-    return harmonics | ledger.on_sidebands(family.rate, spacing)
+def _undeclared(lines: Lines, known: Sequence[KnownLine]) -> Lines:
+    """Without the lines that were declared in Hz, which say nothing of the shaft's speed."""
+    return lines[~_declared(lines, [line for line in known if not line.in_orders], 0.0)]
 
 
-def _divisors(fault: str, order: float) -> tuple[int, ...]:
-    """The finer combs that would speak against a fault, which leaves out those it makes itself."""
-    if fault == "ball":
-        # A ball strikes its two races unequally.
-        return DIVISORS[1:]
-    if fault == "inner_race" and abs(order / round(order) - 1) < 2 * SLIP:
-        return tuple(divisor for divisor in DIVISORS if round(order) % divisor)
-    return DIVISORS
+def _impact_share(survey: Survey, rhythm: Rhythm, lines: Lines) -> float:
+    """The share of the impulsive band's power that these lines account for.
 
-
-def _hum(ledger: Ledger) -> np.ndarray:
-    """Which lines are harmonics of twice the mains frequency, if that itself is there."""
-    hum = np.zeros(len(ledger.lines.levels), bool)
-    for mains in MAINS:
-        comb = ledger.on_comb(2 * mains)
-        if np.any(ledger.lines.frequencies[comb] < 3 * mains):
-            hum |= comb
-    return hum
-
-
-def _locked_family(ledger: Ledger, lines: Lines, bearing: cmsdk.Bearing | None) -> Family | None:
-    """The best family among `lines` that strikes about as often as a bearing fault does."""
-    orders = lines.frequencies / ledger.shaft
-    highest = bearing.bpfi if bearing else _USUAL_TOP_ORDER
-    tallest = lines[(orders > _LOWEST_LOCKED_ORDER) & (orders < _REACH * highest)].tallest(2)
-    families = [find_family(ledger, rate, _EXACT, steady=True) for rate in tallest.frequencies]
-    return max(families, key=lambda family: family.significance, default=None)
-
-
-def _stray_families(ledger: Ledger, highest: float) -> list[Family]:
-    rates = ledger.lines.frequencies
-    tallest = ledger.lines[(rates > _SLOWEST_ORDER * ledger.shaft) & (rates < highest)].tallest(
-        _STRAYS
-    )
-    families = [find_family(ledger, rate, _EXACT, ()) for rate in tallest.frequencies]
-    return sorted(families, key=lambda family: -family.significance)
+    Impacts that keep their step leave a line twice as deep as their share.
+    """
+    power = survey.line_power(lines.frequencies)[survey.bands.index(rhythm.band)]
+    return float(np.sqrt(power.max(initial=0)) / 2)

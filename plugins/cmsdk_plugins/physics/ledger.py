@@ -4,11 +4,9 @@ from __future__ import annotations
 
 import numpy as np
 
-from cmsdk_plugins.physics.lines import Lines
+from cmsdk_plugins.physics.lines import ON_COMB, SHAFT_ORDERS, Lines
 from cmsdk_plugins.physics.survey import HARMONICS, POINTS_PER_BIN, Survey
 
-# A line belongs to a comb if it lies within this many standard errors of a tooth.
-_ON_COMB = 2.5
 _SIDEBANDS = 5
 
 
@@ -35,28 +33,26 @@ class Ledger:
     def is_free(self, points: np.ndarray) -> np.ndarray:
         return self._free.take(points, mode="clip")
 
-    def on_comb(self, spacing: float, tolerance: float = 0.0) -> np.ndarray:
-        """Which lines are harmonics of `spacing` Hz, give or take `tolerance` as a share."""
-        lines = self.lines
-        allowed = _ON_COMB + tolerance * lines.frequencies / lines.errors
-        return (lines.misses(spacing) < allowed) & (lines.frequencies > spacing / 2)
-
     def on_sidebands(self, rate: float, spacing: float) -> np.ndarray:
         """Which lines are near sidebands of a harmonic of `rate`."""
         carriers = rate * np.arange(1, 2 * HARMONICS)[:, None]
         near = np.abs(self.lines.frequencies - carriers) < (_SIDEBANDS + 0.5) * spacing
-        return (near & (self.lines.misses(spacing, carriers) < _ON_COMB)).any(axis=0)
+        return (near & (self.lines.misses(spacing, carriers) < ON_COMB)).any(axis=0)
 
     def claim(self, which: np.ndarray) -> Lines:
         """Take these lines, each with its skirt, out of all later searches."""
         survey = self.survey
         claimed, self.lines = self.lines[which], self.lines[~which]
         centres = claimed.frequencies / survey.step
-        reach = POINTS_PER_BIN * np.clip(np.sqrt(claimed.levels) / 6, 1, 8) + 0.001 * centres
+        reach = POINTS_PER_BIN * np.clip(np.sqrt(claimed.levels) / 6, 1, 8)
+        reach += 2.5 * np.maximum(claimed.errors / survey.step - 0.5, 0)
         starts, ends = np.maximum(centres - reach + 1, 0), centres + reach + 1
         for start, end in zip(starts.astype(int).tolist(), ends.astype(int).tolist(), strict=True):
             self._free[start:end] = False
         self._free[np.rint(self.lines.frequencies / survey.step).astype(int)] = True
-        power = survey.line_power(claimed.frequencies)
+        # A slow modulation only gives other lines sidebands; it makes none of its own up there.
+        power = survey.line_power(
+            claimed.frequencies[claimed.frequencies > SHAFT_ORDERS * self.shaft]
+        )
         self.tallest = np.maximum(self.tallest, power.max(axis=1, initial=0))
         return claimed

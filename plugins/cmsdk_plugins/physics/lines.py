@@ -11,9 +11,15 @@ from cmsdk_plugins.physics.survey import POINTS_PER_BIN, Survey
 
 # Power over the floor that noise passes about once in 3,000 bins.
 LINE_LEVEL = 8.0
-_SHAFT_ORDERS = 10
+# Up to this order, lines come from the shaft or the cage: no race is struck that seldom.
+SHAFT_ORDERS = 2.5
+# A line belongs to a comb if it lies within this many standard errors of a tooth.
+ON_COMB = 2.5
+_VIBRATION_ORDERS = 10
 # How steady a shaft's speed is taken to be.
 _WANDER = 4e-4
+# Peaks within this share of a taller one are the same line, split by a speed that wanders more.
+_SAME_LINE = 0.0025
 
 
 @attrs.frozen(eq=False)
@@ -40,6 +46,11 @@ class Lines:
         offsets = self.frequencies - origin
         return np.abs(offsets - np.rint(offsets / spacing) * spacing) / self.errors
 
+    def on_comb(self, spacing: float, tolerance: float = 0.0) -> np.ndarray:
+        """Which lines are harmonics of `spacing` Hz, give or take `tolerance` as a share."""
+        allowed = ON_COMB + tolerance * self.frequencies / self.errors
+        return (self.misses(spacing) < allowed) & (self.frequencies > spacing / 2)
+
 
 def find_lines(levels: np.ndarray, step: float, tries: int = 1) -> Lines:
     """The peaks of a spectrum that has `POINTS_PER_BIN` points a bin, `step` Hz apart.
@@ -58,12 +69,30 @@ def find_lines(levels: np.ndarray, step: float, tries: int = 1) -> Lines:
     before, top, after = (np.sqrt(levels[at + side], dtype=float) for side in (-1, 0, 1))
     frequencies = step * (at + (after - before) / (4 * top - 2 * before - 2 * after + 1e-12))
     errors = np.hypot(step * POINTS_PER_BIN * (0.06 + 0.5 / top), _WANDER * frequencies)
-    return Lines(frequencies, errors, top**2)
+    return _merged(Lines(frequencies, errors, top**2))
+
+
+def _merged(peaks: Lines) -> Lines:
+    """Join the peaks of a split line at their centre, with their spread as its error."""
+    ends = np.searchsorted(
+        peaks.frequencies, np.outer(peaks.frequencies, [1 - _SAME_LINE, 1 + _SAME_LINE])
+    )
+
+    def over_neighbours(reduce: np.ufunc, values: np.ndarray) -> np.ndarray:
+        return reduce.reduceat(np.append(values, 0), ends.ravel())[::2]
+
+    total, first, second = (
+        over_neighbours(np.add, peaks.levels * peaks.frequencies**power) for power in range(3)
+    )
+    centres = first / total
+    errors = np.sqrt(peaks.errors**2 + np.maximum(second / total - centres**2, 0))
+    tallest = peaks.levels >= over_neighbours(np.maximum, peaks.levels)
+    return Lines(centres, errors, peaks.levels)[tallest]
 
 
 def vibration_lines(survey: Survey, shaft: float) -> Lines:
     """The lines of the vibration itself over the first shaft orders."""
-    bins = scipy.fft.next_fast_len(int(1.06 * _SHAFT_ORDERS * shaft * survey.seconds) + 8)
+    bins = scipy.fft.next_fast_len(int(1.06 * _VIBRATION_ORDERS * shaft * survey.seconds) + 8)
     slow = scipy.fft.ifft(survey.spectrum[:bins], bins) * taper(bins, 0.25)
     power = power_of(scipy.fft.fft(slow, POINTS_PER_BIN * bins))
     width = POINTS_PER_BIN * max(24, round(shaft * survey.seconds / 2))

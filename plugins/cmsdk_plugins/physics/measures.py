@@ -32,6 +32,7 @@ def measure(findings: Findings) -> dict[str, float]:
         "loose_impact_share": findings.loose_impact_share,
         "cage_sharpness": findings.cage_sharpness,
         "revolutions": revolutions,
+        "bandwidth": widest,
         "harmonics_in_reach": widest / fastest,
     }
 

@@ -10,12 +10,14 @@ import numpy as np
 import cmsdk
 from cmsdk.dsp.kurtogram import band_counts, spectral_kurtosis
 from cmsdk_plugins.physics.families import HARMONIC_LEVEL, Family
+from cmsdk_plugins.physics.faults import NOTABLE, sideband_order
 from cmsdk_plugins.physics.findings import SHARP_STRIKE, Findings
 from cmsdk_plugins.physics.lines import LINE_LEVEL, Lines
 from cmsdk_plugins.physics.measures import has_ball_rhythm
 from cmsdk_plugins.physics.sentences import PARTS, RATE_NAMES
-from cmsdk_plugins.physics.speed import sideband_order
 
+# A test that noise passes more than once in ten records gets no picture.
+_WORTH_SHOWING = 1.0
 _SIDEBANDS = (-2, -1, 1, 2)
 _MARKED_SHAFT_ORDERS = 12
 _KURTOGRAM_BANDS = 64
@@ -24,46 +26,57 @@ _KURTOGRAM_LEAST_BINS = 128
 
 def offer_evidence(rows: Sequence[Findings]) -> list[Callable[[], cmsdk.Evidence]]:
     """Each kind of evidence, from the row that shows it best."""
-    offers: list[tuple[float, Callable[[], cmsdk.Evidence]]] = []
+    ranked: list[tuple[float, Callable[[], cmsdk.Evidence]]] = []
     for fault in rows[0].families:
         best = max(rows, key=lambda row: row.families[fault].significance)
-        if significance := best.families[fault].significance:
-            offers.append((significance, partial(fault_spectrum, best, fault)))
-    for best in sorted(filter(has_ball_rhythm, rows), key=lambda row: row.rhythm.significance)[-1:]:
-        if best.rhythm.significance > 1:
-            offers.append((best.rhythm.significance, partial(rhythm_spectrum, best)))
-    offers.sort(key=lambda offer: -offer[0])
+        ranked.append((best.families[fault].significance, partial(fault_spectrum, best, fault)))
+    if rhythmic := list(filter(has_ball_rhythm, rows)):
+        best = max(rhythmic, key=lambda row: row.rhythm.significance)
+        ranked.append((best.rhythm.significance, partial(rhythm_spectrum, best)))
+    ranked.sort(key=lambda offer: -offer[0])
+    offers = [offer for significance, offer in ranked if significance > _WORTH_SHOWING]
+
     telling = max(rows, key=lambda row: max(map(_rank, _all_families(row)), default=(0, 0)))
-    general = [overview_spectrum, kurtogram, *[stray_table] * bool(telling.strays)]
-    return [offer for _, offer in offers] + [partial(draw, telling) for draw in general]
+    leader = max(_all_families(telling), key=_rank, default=None)
+    if not (leader in telling.families.values() and leader and leader.significance >= NOTABLE):
+        offers.append(partial(overview_spectrum, telling, leader))
+        if any(stray.found.any() for stray in telling.strays):
+            offers.append(partial(stray_table, telling))
+    return [*offers, partial(kurtogram, telling)]
 
 
 def fault_spectrum(findings: Findings, fault: str) -> cmsdk.Spectrum:
     family = findings.families[fault]
     caption = (
-        f"The {PARTS[fault]}'s rate, {RATE_NAMES[fault]}, is found at {family.rate:.1f} Hz, with "
-        f"{family.found.sum()} of {len(family.found)} harmonics clear of the noise."
+        f"The {PARTS[fault]}'s rate, {RATE_NAMES[fault]}, is found at {family.rate:.1f} Hz. Of its "
+        f"first {len(family.found)} harmonics, {family.found.sum()} stand out of the noise; one "
+        "that falls on a line with another cause is not counted."
     )
-    marks = [*_harmonic_marks(family, RATE_NAMES[fault], fault), *_sideband_marks(findings, fault)]
+    marks = [*_harmonic_marks(family, fault), *_sideband_marks(findings, fault)]
     swell = fault == "cage" and findings.cage_sharpness < SHARP_STRIKE
     return _envelope_spectrum(findings, family.row, marks, caption, "ball" if swell else fault)
 
 
-def overview_spectrum(findings: Findings) -> cmsdk.Spectrum:
-    """The band with the most to show, with every place where a fault was looked for."""
-    best = max(_all_families(findings), key=_rank, default=None)
-    row = best.row if best else 0
+def overview_spectrum(findings: Findings, leader: Family | None) -> cmsdk.Spectrum:
+    """The band that comes closest to showing a fault, with the places where one would be."""
+    row = leader.row if leader else 0
+    shaft = findings.speed.shaft
+    orders = findings.bearing.fault_orders if findings.bearing else {}
     marks = [
-        cmsdk.Mark(frequency, _multiple(n, RATE_NAMES[fault]), fault, found=False)
-        for fault, family in findings.families.items()
-        for n, frequency in enumerate(family.rate * np.arange(1, 4), 1)
+        cmsdk.Mark(number * order * shaft, _multiple(number, fault), fault, found=False)
+        for fault, order in orders.items()
+        for number in (1, 2, 3)
     ]
     marks += [
-        cmsdk.Mark(stray.rate, f"{stray.rate / findings.speed.shaft:.2f}x", "unexplained")
+        cmsdk.Mark(stray.rate, f"{stray.rate / shaft:.2f}x", "unexplained")
         for stray in findings.strays
         if _level(findings, row, stray.rate) >= LINE_LEVEL
     ]
-    caption = f"Of the {len(findings.survey.bands)} spectra searched, the one with most to show."
+    caption = (
+        f"Of {len(findings.survey.bands)} bands, the one that comes closest to showing a fault. "
+        "A fault gives a run of tall lines at even steps; those of the shaft or the mains, "
+        "however tall, are no sign of one."
+    )
     return _envelope_spectrum(findings, row, marks, caption, None)
 
 
@@ -92,7 +105,7 @@ def kurtogram(findings: Findings) -> cmsdk.Heatmap:
     return cmsdk.Heatmap(
         title="Kurtogram",
         caption="How impulsive the prewhitened signal is in each band; noise gives 0. One stray "
-        "knock can light up a band, so the verdict does not rest on this.",
+        "knock can light up a band, so the best of them is only one of those searched.",
         values=np.array(rows),
         frequency_range=(0.0, nyquist),
         row_labels=[f"{nyquist / count:.0f}" for count in counts],
@@ -114,6 +127,7 @@ def stray_table(findings: Findings) -> cmsdk.Table:
                 str(findings.survey.bands[stray.row]),
             ]
             for stray in findings.strays
+            if stray.found.any()
         ],
     )
 
@@ -165,15 +179,15 @@ def _visible(findings: Findings, row: int, lines: Lines) -> list[float]:
     return [f for f in lines.frequencies.tolist() if _level(findings, row, f) >= LINE_LEVEL]
 
 
-def _multiple(number: int, name: str) -> str:
+def _multiple(number: int, fault: str) -> str:
     if number == 1:
-        return name
-    return f"{2 * number}xBSF" if name == RATE_NAMES["ball"] else f"{number}x{name}"
+        return RATE_NAMES[fault]
+    return f"{2 * number}xBSF" if fault == "ball" else f"{number}x{RATE_NAMES[fault]}"
 
 
-def _harmonic_marks(family: Family, name: str, fault: str) -> Iterator[cmsdk.Mark]:
+def _harmonic_marks(family: Family, fault: str) -> Iterator[cmsdk.Mark]:
     for number, found in enumerate(family.found.tolist(), 1):
-        yield cmsdk.Mark(number * family.rate, _multiple(number, name), fault, found=found)
+        yield cmsdk.Mark(number * family.rate, _multiple(number, fault), fault, found=found)
 
 
 def _sideband_marks(findings: Findings, fault: str) -> Iterator[cmsdk.Mark]:
@@ -186,5 +200,5 @@ def _sideband_marks(findings: Findings, fault: str) -> Iterator[cmsdk.Mark]:
         for side in _SIDEBANDS:
             frequency = number * family.rate + side * spacing
             if _level(findings, family.row, frequency) >= LINE_LEVEL:
-                label = f"{_multiple(number, RATE_NAMES[fault])}{side:+d}{unit}"
+                label = f"{_multiple(number, fault)}{side:+d}{unit}"
                 yield cmsdk.Mark(frequency, label, fault, "sideband")

@@ -12,7 +12,8 @@ import attrs
 import numpy as np
 
 from cmsdk.dsp.envelope import FADED_SHARE
-from cmsdk_plugins.physics.survey import Band, Survey
+from cmsdk_plugins.physics.bands import Band
+from cmsdk_plugins.physics.survey import Survey
 
 _SLOTS_PER_PERIOD = 24
 # An impact rings on; nothing smaller within a third of a period counts as another.
@@ -28,7 +29,7 @@ _PERIODS = 3
 # Runs of a few impacts fix their rate only to this share, and a damaged ball skids.
 RATE_TOLERANCE = 0.06
 # The rates that compete, as multiples of the expected one.
-RATIOS = np.geomspace(0.6, 1.6, 99)
+_RATIOS = np.geomspace(0.6, 1.6, 99)
 
 
 @attrs.frozen(eq=False)
@@ -41,7 +42,6 @@ class Rhythm:
         share: The share of the band's power that is in them, with the tallest cut down.
         rates: The rates that were tried, in Hz.
         scores: How well the spacings fit each rate, in standard deviations of chance.
-        regularity: At the best rate, 1 if all spacings are whole periods and 0 if they are random.
     """
 
     band: Band
@@ -49,7 +49,6 @@ class Rhythm:
     share: float
     rates: np.ndarray
     scores: np.ndarray
-    regularity: float
 
     @property
     def rate(self) -> float:
@@ -57,8 +56,10 @@ class Rhythm:
 
     @property
     def significance(self) -> float:
-        """-log10 of a bound on the chance that random impacts fit one rate as well."""
-        return max(float(self.scores.max()), 0.0) ** 2 / 2 / math.log(10)
+        """-log10 of a bound on the chance that random impacts fit as well near one rate."""
+        surprise = max(float(self.scores.max()), 0.0) ** 2 / 2
+        # So few periods resolve only about two rates within the tolerance.
+        return max(surprise - math.log(2), 0.0) / math.log(10)
 
 
 def find_rhythm(survey: Survey, shaft: float, expected: float) -> Rhythm:
@@ -66,28 +67,29 @@ def find_rhythm(survey: Survey, shaft: float, expected: float) -> Rhythm:
     impacts = {band: _impacts(survey, band, shaft, expected) for band in survey.envelopes}
     band = max(impacts, key=lambda band: np.square(impacts[band][1]).sum())
     slots, weights = impacts[band]
-    longest = int((_PERIODS + 0.5) / RATIOS[0] * _SLOTS_PER_PERIOD)
-    ahead = range(1, longest // _DEAD_SLOTS + 1)
-    gaps = np.minimum(np.concatenate([slots[n:] - slots[:-n] for n in ahead]), longest + 1)
-    pairs = np.concatenate([weights[n:] * weights[:-n] for n in ahead])
-    periods = RATIOS[:, None] * np.arange(longest + 2) / _SLOTS_PER_PERIOD
-    # Soft edges keep the slow fall of spacings within a burst from favouring any rate.
-    counted = np.clip(2 * np.minimum(periods - 0.25, _PERIODS + 0.5 - periods), 0, 1)
-    wave = np.cos(2 * np.pi * periods)
-    wave = counted * (wave - (counted * wave).sum(1, keepdims=True) / counted.sum(1, keepdims=True))
-    totals = np.bincount(gaps, pairs, longest + 2)
-    variance = np.square(counted) @ np.bincount(gaps, pairs**2, longest + 2) / 2
-    fit = wave @ totals
-    scores = fit / np.sqrt(variance + 1e-9)
-    best = scores.argmax()
     return Rhythm(
         band=band,
         count=len(slots),
         share=_share(survey.envelopes[band], _threshold(survey, band, shaft)),
-        rates=RATIOS * expected,
-        scores=scores,
-        regularity=float(fit[best] / (counted[best] @ totals + 1e-9)),
+        rates=_RATIOS * expected,
+        scores=_spacing_scores(slots, weights),
     )
+
+
+def _spacing_scores(slots: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """For each rate, how far the gaps between impacts lean towards whole periods."""
+    too_long = int((_PERIODS + 0.5) / _RATIOS[0] * _SLOTS_PER_PERIOD) + 1
+    ahead = range(1, too_long // _DEAD_SLOTS + 1)
+    gaps = np.minimum(np.concatenate([slots[n:] - slots[:-n] for n in ahead]), too_long)
+    pairs = np.concatenate([weights[n:] * weights[:-n] for n in ahead])
+    periods = _RATIOS[:, None] * np.arange(too_long + 1) / _SLOTS_PER_PERIOD
+    # Soft edges keep the slow fall of spacings within a burst from favouring any rate.
+    counted = np.clip(2 * np.minimum(periods - 0.25, _PERIODS + 0.5 - periods), 0, 1)
+    wave = np.cos(2 * np.pi * periods)
+    wave -= np.average(wave, axis=1, weights=counted, keepdims=True)
+    fit = (counted * wave) @ np.bincount(gaps, pairs, too_long + 1)
+    variance = np.square(counted) @ np.bincount(gaps, pairs**2, too_long + 1) / 2
+    return fit / np.sqrt(variance + 1e-9)
 
 
 def _impacts(

@@ -10,6 +10,8 @@ import attrs
 
 import cmsdk
 from cmsdk_plugins.physics import sentences
+from cmsdk_plugins.physics.bands import HARMONICS_IN_BAND
+from cmsdk_plugins.physics.faults import NOTABLE
 from cmsdk_plugins.physics.findings import SHARP_STRIKE
 from cmsdk_plugins.physics.sentences import Row
 
@@ -17,14 +19,18 @@ from cmsdk_plugins.physics.sentences import Row
 _TESTS = 5
 # Three turns of the cage, so that each ball has met the load more than twice.
 _LEAST_REVOLUTIONS = 8
-_LEAST_HARMONICS_IN_REACH = 3
+# Hz. Impacts show as ringing, which a narrower band leaves out.
+_LEAST_BANDWIDTH = 1000
 # Lines that are no deeper than a sound bearing's raise a doubt only at this significance.
-_FAINT_DOUBT = 30.0
+FAINT_DOUBT = 50.0
 # Impacts raise a doubt when they hold this share of their band and are too many to be strays.
 _IMPACT_SHARE_DOUBT = 0.12
 _IMPACT_RATE_DOUBT = 0.25
-# Several impacts a cage turn, where a broken cage strikes once.
-_SWELL_IMPACT_RATE = 0.7
+# From this many impacts a cage turn on, there is more than a broken cage's one strike.
+_SWELL_IMPACTS = 2.0
+_UNMISTAKABLE_STRIKE = 0.75
+# A strong source leaves stray lines behind, with up to this share of its own significance.
+_LEFTOVER = 0.12
 
 
 class Sign(NamedTuple):
@@ -67,18 +73,18 @@ class PhysicsRules(cmsdk.Classifier):
         for sign in sorted(signs, key=lambda sign: -sign.significance):
             best.setdefault(sign.fault, sign)
         named = [sign for sign in best.values() if sign.significance >= needed]
-        doubts = sorted((doubt for row in rows for doubt in _doubts(row, needed)), reverse=True)
-
-        scores = {fault: _score(best[fault].significance / needed) for fault in cmsdk.FAULTS}
-        scores[cmsdk.HEALTHY] = 1 - max(*scores.values(), _score(doubts[0][0]))
+        size, doubt = max(doubt for row in rows for doubt in _doubts(row))
         if named:
             verdict = named[0].fault
             reasons = [one.describe(one.fault, one.row, one.significance - search) for one in named]
         else:
-            reasons = list(_limits(rows[0])) or [text for size, text in doubts[:1] if size >= 1]
+            reasons = list(_limits(rows[0])) or [doubt] * (size >= 1)
             verdict = cmsdk.UNCERTAIN if reasons else cmsdk.HEALTHY
-        if verdict == cmsdk.UNCERTAIN:
-            scores[cmsdk.HEALTHY] = min(scores[cmsdk.HEALTHY], 0.5)
+
+        scores = dict.fromkeys(cmsdk.FAULTS, 0.0)
+        scores |= {fault: _score(sign.significance / needed) for fault, sign in best.items()}
+        ceiling = 0.5 if verdict == cmsdk.UNCERTAIN else 1.0
+        scores[cmsdk.HEALTHY] = min(1 - max(*scores.values(), _score(size)), ceiling)
         return cmsdk.Judgement(
             verdict=verdict,
             faults=[sign.fault for sign in named],
@@ -93,26 +99,36 @@ def _score(ratio: float) -> float:
     return ratio / (1 + ratio)
 
 
-def _signs(row: Row, needed: float) -> Iterator[Sign]:
-    """What speaks for each fault.
+def _signs(row: Row, needed: float) -> list[Sign]:
+    """What speaks for each fault, leaving out what a far stronger source may have left behind."""
+    if row["revolutions"] < _LEAST_REVOLUTIONS:
+        return []
+    signs = [
+        Sign(row[f"{fault}_significance"], fault, row, sentences.lines)
+        for fault in ("inner_race", "outer_race", "ball")
+    ]
+    # Any impacts have some spacing, so it counts only if it says more than the lines do.
+    if row["rhythm_significance"] > max(sign.significance for sign in signs):
+        signs.append(Sign(row["rhythm_significance"], "ball", row, sentences.rhythm))
+    strongest = max(sign.significance for sign in signs)
+    # Any damage modulates the vibration at the cage's rate, so that counts only on its own.
+    if strongest < max(needed, _LEFTOVER * row["cage_significance"]):
+        signs += _cage_signs(row)
+        strongest = max(strongest, row["cage_significance"])
+    least = _LEFTOVER * max(strongest, row["unexplained_significance"])
+    return [sign for sign in signs if sign.significance >= least]
 
-    Any damage modulates the vibration at the cage's rate, since the balls differ a little, and
-    any impacts have some spacing. So those two count only where no fault's own lines are found.
-    """
-    own = {fault: row[f"{fault}_significance"] for fault in ("inner_race", "outer_race", "ball")}
-    for fault, significance in own.items():
-        yield Sign(significance, fault, row, sentences.lines)
-    cage = row["cage_significance"]
-    if max(own.values()) >= needed:
-        cage = 0.0
-    elif row["rhythm_significance"] >= needed:
-        cage = 0.0
-        yield Sign(row["rhythm_significance"], "ball", row, sentences.rhythm)
-    elif row["cage_sharpness"] < SHARP_STRIKE:
-        if row["impacts_per_revolution"] >= _SWELL_IMPACT_RATE:
-            yield Sign(cage, "ball", row, sentences.swell)
-        cage = 0.0
-    yield Sign(cage, "cage", row, sentences.lines)
+
+def _cage_signs(row: Row) -> list[Sign]:
+    """Lines at the cage's rate: one sharp strike a turn, or a ball's impacts under load."""
+    sharp = row["cage_sharpness"] >= SHARP_STRIKE
+    busy = row["impacts_per_revolution"] >= _SWELL_IMPACTS * row["cage_order"]
+    if sharp and (not busy or row["cage_sharpness"] >= _UNMISTAKABLE_STRIKE):
+        return [Sign(row["cage_significance"], "cage", row, sentences.lines)]
+    # Sound bearings swell too, but not with impacts, so those take the place of the allowance.
+    if not sharp and busy and row["loose_impact_share"] >= 2 * _IMPACT_SHARE_DOUBT:
+        return [Sign(row["cage_faint_significance"], "ball", row, sentences.swell)]
+    return []
 
 
 def _limits(row: Row) -> Iterator[str]:
@@ -120,19 +136,22 @@ def _limits(row: Row) -> Iterator[str]:
     if not row["harmonics_in_reach"]:
         yield sentences.no_bearing(row)
         yield sentences.strongest(row)
-    elif row["harmonics_in_reach"] < _LEAST_HARMONICS_IN_REACH:
+    elif row["harmonics_in_reach"] < HARMONICS_IN_BAND or row["bandwidth"] < _LEAST_BANDWIDTH:
         yield sentences.too_slow(row)
     if row["revolutions"] < _LEAST_REVOLUTIONS:
         yield sentences.too_short(row, _LEAST_REVOLUTIONS)
 
 
-def _doubts(row: Row, needed: float) -> Iterator[tuple[float, str]]:
-    """What is there but cannot be named, each with its size: 1 or more rules out `healthy`."""
-    yield row["unexplained_significance"] / needed, sentences.unexplained(row)
-    yield row["locked_significance"] / needed, sentences.locked(row)
+def _doubts(row: Row) -> Iterator[tuple[float, str]]:
+    """What is there but cannot be named, each with its size: 1 or more rules out `healthy`.
+
+    The false-alarm rate plays no part: a stricter one must not turn a fault into `healthy`.
+    """
+    yield row["unexplained_significance"] / NOTABLE, sentences.unexplained(row)
+    yield row["locked_significance"] / NOTABLE, sentences.locked(row)
+    yield row["rhythm_significance"] / NOTABLE, sentences.impulsive(row)
     for fault in cmsdk.FAULTS:
-        faint = row[f"{fault}_faint_significance"] / _FAINT_DOUBT
-        yield faint, sentences.faint(fault, row)
-        yield row[f"{fault}_contested_significance"] / needed, sentences.contested(fault, row)
+        yield row[f"{fault}_faint_significance"] / FAINT_DOUBT, sentences.faint(fault, row)
+        yield row[f"{fault}_contested_significance"] / NOTABLE, sentences.contested(fault, row)
     share = row["loose_impact_share"] / _IMPACT_SHARE_DOUBT
     yield min(share, row["impacts_per_revolution"] / _IMPACT_RATE_DOUBT), sentences.impulsive(row)

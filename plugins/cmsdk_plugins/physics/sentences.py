@@ -12,8 +12,8 @@ RATE_NAMES = {"inner_race": "BPFI", "outer_race": "BPFO", "ball": "2xBSF", "cage
 
 def _chance(significance: float) -> str:
     if significance >= 9:
-        return "less than once in a billion records"
-    return f"about once in {float(f'{10**significance:.1g}'):,.0f} records"
+        return "in fewer than one record in a billion"
+    return f"in about one record in {float(f'{10**significance:.1g}'):,.0f}"
 
 
 def lines(fault: str, row: Row, significance: float) -> str:
@@ -21,14 +21,14 @@ def lines(fault: str, row: Row, significance: float) -> str:
         f"Impacts repeat {row[f'{fault}_order']:.3f} times a revolution, the rate of a fault on "
         f"{'a' if fault == 'ball' else 'the'} {PARTS[fault]} ({RATE_NAMES[fault]}). "
         f"{row[f'{fault}_harmonics']:.0f} of its first 5 harmonics stand out of the envelope "
-        f"spectrum, as noise and normal running would make them {_chance(significance)}."
+        f"spectrum. Noise would do that {_chance(significance)}."
     )
 
 
 def rhythm(fault: str, row: Row, significance: float) -> str:
     return (
-        f"Impacts come in short runs at {row['rhythm_order']:.2f} times a revolution, the rate of "
-        f"a fault on a ball ({RATE_NAMES[fault]}). Random knocks would be as evenly spaced "
+        f"Impacts come in runs at {row['rhythm_order']:.2f} times a revolution, the rate of a "
+        f"fault on a ball ({RATE_NAMES[fault]}). Random knocks would be as evenly spaced "
         f"{_chance(significance)}."
     )
 
@@ -36,7 +36,7 @@ def rhythm(fault: str, row: Row, significance: float) -> str:
 def swell(fault: str, row: Row, significance: float) -> str:
     return (
         f"Impacts swell and fade with the cage, {row['cage_order']:.3f} times a revolution, as "
-        f"when a damaged {PARTS[fault]} is carried through the load. Chance would do so "
+        f"when a damaged {PARTS[fault]} is carried through the load. Noise would do that "
         f"{_chance(significance)}. A damaged cage can look the same."
     )
 
@@ -47,8 +47,8 @@ def no_bearing(row: Row) -> str:
 
 def too_short(row: Row, least: float) -> str:
     return (
-        f"The record covers {row['revolutions']:.1f} revolutions, too few to rule out a fault. "
-        f"Record at least {least:.0f}, and 50 or more if you can."
+        f"The record covers {row['revolutions']:.1f} revolutions, too few to name or rule out a "
+        f"fault. Record at least {least:.0f}, and 50 or more if you can."
     )
 
 
@@ -68,11 +68,11 @@ def unexplained(row: Row) -> str:
 
 
 def strongest(row: Row) -> str:
-    if not row["unexplained_order"]:
+    if not row["unexplained_harmonics"]:
         return "The envelope has no line that the shaft does not explain."
     return (
         f"The strongest unexplained envelope line is at {row['unexplained_order']:.3f} times "
-        "shaft speed."
+        f"shaft speed, with {row['unexplained_harmonics']:.0f} of 5 harmonics."
     )
 
 
@@ -95,8 +95,8 @@ def faint(fault: str, row: Row) -> str:
 def contested(fault: str, row: Row) -> str:
     return (
         f"There are lines at the {PARTS[fault]}'s rate ({row[f'{fault}_order']:.3f} times a "
-        "revolution), but they could be part of the shaft's or another source's pattern. A "
-        "longer record would tell them apart better."
+        "revolution), but they are too weak to name or could be part of another source's "
+        "pattern. A longer record would tell more."
     )
 
 

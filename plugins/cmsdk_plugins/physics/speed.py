@@ -14,8 +14,9 @@ import numpy as np
 
 import cmsdk
 from cmsdk_plugins.physics.families import SLIP
+from cmsdk_plugins.physics.faults import sideband_order
 from cmsdk_plugins.physics.known_lines import MAINS
-from cmsdk_plugins.physics.lines import Lines
+from cmsdk_plugins.physics.lines import SHAFT_ORDERS, Lines
 from cmsdk_plugins.physics.survey import HARMONICS
 
 SPEED_RANGE = 0.056
@@ -23,9 +24,13 @@ _SPEEDS = 1 + np.linspace(-SPEED_RANGE, SPEED_RANGE, 281)
 # A given speed is often exact, and otherwise likelier near than far.
 _PRIOR = 1.5 * np.exp(-0.5 * ((_SPEEDS - 1) / 0.005) ** 2) - 0.5 * ((_SPEEDS - 1) / 0.05) ** 2
 _MOST_LINES = 48
+# One source can make dozens of envelope lines, which are no independent votes: cap their sum.
+_ENVELOPE_WEIGHT = 40.0
 # Sidebands have more places to fall than harmonics, so a match says less. An outer race
 # has them only under a turning load.
-_SIDEBAND_CREDIT = {"inner_race": 0.7, "ball": 0.7, "outer_race": 0.4}
+_SIDEBAND_CREDIT = {"inner_race": 0.7, "ball": 0.7, "outer_race": 0.4, "cage": 0.0}
+# The weight of shaft lines from which a speed counts as measured: one clear line.
+_MEASURED = 2.0
 
 
 @attrs.frozen
@@ -46,28 +51,27 @@ def refine_speed(
     # The first harmonic is the surest: a motor's drive puts its own lines just above the others.
     from_vibration = _shaft_match(vibration, shafts) @ (2 * _weights(vibration, 1) / orders)
     weights = _weights(envelope, 2)
+    weights *= _ENVELOPE_WEIGHT / max(weights.sum(), _ENVELOPE_WEIGHT)
     by_shaft = _shaft_match(envelope, shafts)
     from_shaft = from_vibration + by_shaft @ weights
-    totals = from_shaft + _PRIOR
-    for fault, order in bearing.fault_orders.items() if bearing else ():
+    totals = from_shaft.copy()
+    for fault, order, sidebands in _faults(bearing):
         for rate in _likely_rates(envelope, weights, order * nominal):
             slip = rate / (order * shafts[:, 0]) - 1
             near = np.abs(slip) <= SLIP
-            matches = np.maximum(by_shaft[near], _harmonic_match(envelope, rate))
-            if fault in _SIDEBAND_CREDIT:
-                sidebands = _sideband_match(
-                    envelope, rate, sideband_order(fault, bearing) * shafts[near]
-                )
-                matches = np.maximum(matches, _SIDEBAND_CREDIT[fault] * sidebands)
-            paired = matches @ weights + from_vibration[near] + _PRIOR[near]
+            beside = _sideband_match(envelope, rate, sidebands * shafts[near])
+            by_fault = np.maximum(_harmonic_match(envelope, rate), _SIDEBAND_CREDIT[fault] * beside)
+            paired = np.maximum(by_shaft[near], by_fault) @ weights + from_vibration[near]
             totals[near] = np.maximum(totals[near], paired - 0.5 * (2 * slip[near] / SLIP) ** 2)
-    best = int(totals.argmax())
-    return Speed(float(shafts[best, 0]), bool(from_shaft[best] > 2))
+    best = int((totals + _PRIOR).argmax())
+    return Speed(float(shafts[best, 0]), bool(from_shaft[best] > _MEASURED))
 
 
-def sideband_order(fault: str, bearing: cmsdk.Bearing) -> float:
-    """How often a defect meets the load each revolution: a ball goes round with the cage."""
-    return bearing.ftf if fault == "ball" else 1.0
+def _faults(bearing: cmsdk.Bearing | None) -> Iterator[tuple[str, float, float]]:
+    """Each fault with its order and that of its sidebands."""
+    if bearing:
+        for fault, order in bearing.fault_orders.items():
+            yield fault, order, sideband_order(fault, bearing)
 
 
 def _weights(lines: Lines, mains_harmonic: int) -> np.ndarray:
@@ -89,7 +93,9 @@ def _shaft_match(lines: Lines, shafts: np.ndarray) -> np.ndarray:
     orders = lines.frequencies / shafts.mean()
     adjacent = np.abs(np.abs(orders[:, None] - orders) - 1) < 2 * SPEED_RANGE
     neighbours = (adjacent * lines.weights).max(axis=1, initial=0)
-    believable = np.where(orders < 2.5, 1, (1 + np.minimum(neighbours / lines.weights, 1)) / 2)
+    believable = np.where(
+        orders < SHAFT_ORDERS, 1, (1 + np.minimum(neighbours / lines.weights, 1)) / 2
+    )
     return _harmonic_match(lines, shafts) * believable
 
 

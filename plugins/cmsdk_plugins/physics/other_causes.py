@@ -1,0 +1,51 @@
+"""Lines that are no named fault's: the mains', those in step with the shaft, and strays."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from cmsdk_plugins.physics.families import EXACT, Family, Pattern, find_family
+from cmsdk_plugins.physics.known_lines import MAINS
+from cmsdk_plugins.physics.ledger import Ledger
+from cmsdk_plugins.physics.lines import SHAFT_ORDERS, Lines
+
+_LOCKED_CANDIDATES = 2
+_STRAY_CANDIDATES = 3
+# Anything slower than this order is a change of load, not a rolling contact.
+_SLOWEST_ORDER = 0.2
+
+
+def on_hum(ledger: Ledger) -> np.ndarray:
+    """Which lines are harmonics of twice the mains frequency, if that itself is there."""
+    hum = np.zeros(len(ledger.lines.levels), bool)
+    for mains in MAINS:
+        comb = ledger.lines.on_comb(2 * mains)
+        if np.any(ledger.lines.frequencies[comb] < 3 * mains):
+            hum |= comb
+    return hum
+
+
+def find_locked(ledger: Ledger, lines: Lines, highest_order: float) -> Family | None:
+    """The best family among the shaft's or the mains' `lines` that could be a fault instead."""
+    orders = lines.frequencies / ledger.shaft
+    adjacent = (np.abs(np.abs(orders[:, None] - orders) - 1) < 0.05) & (orders > SHAFT_ORDERS)
+    # One knock a revolution gives an even run of harmonics. These stand above their neighbours.
+    apart = lines.levels > 2 * (adjacent * lines.levels).max(axis=1, initial=0)
+    candidates = lines[apart & (orders > SHAFT_ORDERS) & (orders < highest_order)]
+    # Most machines have something in step with the shaft, so more is allowed for.
+    families = [
+        find_family(ledger, rate, EXACT, Pattern(allowance=2))
+        for rate in candidates.tallest(_LOCKED_CANDIDATES).frequencies
+    ]
+    return max(families, key=lambda family: family.significance, default=None)
+
+
+def find_strays(ledger: Ledger, highest_order: float) -> list[Family]:
+    """The families of the tallest lines that nothing explains, best first."""
+    orders = ledger.lines.frequencies / ledger.shaft
+    candidates = ledger.lines[(orders > _SLOWEST_ORDER) & (orders < highest_order)]
+    families = [
+        find_family(ledger, rate, EXACT, Pattern(divisors=()))
+        for rate in candidates.tallest(_STRAY_CANDIDATES).frequencies
+    ]
+    return sorted(families, key=lambda family: (-family.significance, -family.prominence))
