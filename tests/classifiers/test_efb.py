@@ -97,6 +97,19 @@ def test_merging_keeps_every_row_and_each_classs_mean():
     np.testing.assert_allclose(model.counts_.T @ model.centres_ / 50, means)
 
 
+def test_changing_the_variant_in_mid_stream_loses_no_rule():
+    model = EFB().fit(IRIS.data[:100], IRIS.target[:100]).set_params(variant="paper")
+    assert model.partial_fit(IRIS.data[100:], IRIS.target[100:]).n_rules == 150
+
+
+def test_a_few_strong_features_are_not_drowned_by_hundreds_of_weak_ones():
+    random, y = np.random.default_rng(0), np.repeat(range(4), 8)
+    X = random.normal(size=(32, 830))
+    X[:, 4:400] += 3 * (y[:, None] == 0)
+    X[:, :4] += 12 * np.eye(4)[y]
+    assert cross_val_score(EFB(), X, y, cv=4).mean() > 0.95
+
+
 def test_each_class_keeps_a_rule_whatever_the_limit():
     assert EFB(max_rules=1).fit(IRIS.data, IRIS.target).n_rules == 3
 
@@ -132,6 +145,5 @@ def test_evidence_is_the_rules_that_decided_at_the_time(model):
     model.partial_fit(rows.values, ["later"] * 5)
     fired, features = (offer() for offer in offers)
     assert fired.supports == features.supports == "setosa"
-    assert {row[1] for row in fired.rows} == {"setosa"}
-    measured = {row[0]: row[2] for row in features.rows}
-    assert measured["petal width (cm)"] == pytest.approx(2.3)
+    assert {row[2] for row in fired.rows} == {"setosa"}
+    assert all("petal length (cm) low" in row[1] for row in fired.rows)

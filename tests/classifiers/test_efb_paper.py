@@ -33,7 +33,7 @@ def at_unit_rms(signal):
 def test_efb_preset_on_cwru(data, prepare, target, changes):
     signals, labels = CWRU([97, 109, 122, 135], folder=data / "cwru", download=False).labelled()
     monitor = Monitor.preset("efb", **changes)
-    recordings = monitor.training_features(map(prepare, signals))
+    recordings = monitor.training_features([prepare(signal) for signal in signals])
     assert [len(one) for one in recordings] == [7] * 4
     segments = np.vstack(recordings), np.repeat(labels, 7)
     assert paper.cross_validated(monitor.classifier, segments) >= target
@@ -66,7 +66,7 @@ def test_every_row_runs_when_all_files_are_there(tables, data, tmp_path):
     for number in paper.CWRU_FILES["0 hp"]:
         samples = loadmat(data / f"cwru/{number}.mat")[f"X{number:03}_DE_time"]
         for copy in range(number, number + 4):
-            savemat(tmp_path / f"{copy}.mat", {f"X{copy:03}_DE_time": np.tile(samples, (2, 1))})
+            savemat(tmp_path / f"{copy}.mat", {f"X{copy:03}_DE_time": samples})
     text = tables(tmp_path)
     assert "No data for: 0 hp" not in text
     assert len(re.findall(r"\d hp +\d+\.\d\d \(", text)) == 8

@@ -2,10 +2,14 @@
 
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from hypothesis.extra.numpy import arrays
 from scipy.spatial.distance import cdist, pdist, squareform
 
 from cmsdk_plugins import EFB, SOFBIS
 from cmsdk_plugins.classifiers.rule_base import distances
+from cmsdk_plugins.classifiers.voting import kth_smallest
 
 RANDOM = np.random.default_rng(0)
 X, QUERIES = RANDOM.random((100, 5)), RANDOM.random((40, 5))
@@ -18,6 +22,12 @@ def test_distances_match_scipy(features):
     rows, centres, weights = values[:7], values[7:20], values[20]
     expected = cdist(rows, centres, "cityblock", w=weights)
     np.testing.assert_allclose(distances(rows, centres, weights), expected)
+
+
+@given(arrays(float, st.integers(1, 80), elements=st.floats(min_value=0)), st.data())
+def test_kth_smallest_matches_sorting(values, data):
+    rank = data.draw(st.integers(1, len(values)))
+    assert kth_smallest(np.abs(values), rank) == np.sort(values)[rank - 1]
 
 
 def correlations(rows, labels):

@@ -182,6 +182,27 @@ def test_probabilities_are_valid_on_any_finite_input(template, data):
     np.testing.assert_allclose(shares.sum(axis=1), 1)
 
 
+def test_row_numbers_as_labels_are_refused(model):
+    with pytest.raises(cmsdk.DataError, match="5000 different labels"):
+        model.fit(np.ones((5000, 2)), np.arange(5000))
+
+
+def test_evidence_names_the_feature_that_tells_the_answer_from_its_rival(model):
+    # "near" differs from "answer" in b alone; a tells only "far" apart.
+    centres = {"answer": [0, 1, 0], "near": [0, 0, 0], "far": [1, 0, 0]}
+    noise = np.random.default_rng(0).normal(0, 0.05, (60, 3))
+    X, y = np.tile(list(centres.values()), (20, 1)) + noise, np.tile(list(centres), 20)
+    rows = cmsdk.Features(np.array([[0, 0.8, 0]]), ["a", "b", "c"])
+    measured = cmsdk.Features(10 * rows.values, rows.names)
+    assert len([offer() for offer in model.fit(X[::3], y[::3]).explain(rows, measured)]) <= 1
+    offer = model.fit(X, y).explain(rows, measured)[-1]
+    model.partial_fit(X, ["later"] * 60)
+    table = offer()
+    assert table.title == "What tells answer from near"
+    assert table.rows[0][0] == "b"
+    assert table.rows[0][2:] == pytest.approx([8, 0.8, 1, 0], abs=0.05)
+
+
 def knocks(strength, seed):
     samples = np.random.default_rng(seed).normal(size=40_000)
     samples[::100] += strength

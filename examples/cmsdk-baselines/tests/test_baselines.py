@@ -13,6 +13,7 @@ from sklearn.utils import shuffle
 from sklearn.utils.estimator_checks import estimator_checks_generator
 
 import cmsdk
+from cmsdk.testing import check_classifier
 
 CLASSIFIERS = {"sofis-plus": SOFISPlus, "almmo-1": ALMMo1}
 each_classifier = pytest.mark.parametrize("name", CLASSIFIERS)
@@ -23,6 +24,11 @@ def test_estimator_checks(name):
     for estimator, check in estimator_checks_generator(CLASSIFIERS[name]()):
         if "array_api" not in check.func.__name__:  # Skips itself unless scipy is set up for it.
             check(estimator)
+
+
+@each_classifier
+def test_conformance(name):
+    check_classifier(CLASSIFIERS[name]())
 
 
 @each_classifier

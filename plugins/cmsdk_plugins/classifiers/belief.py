@@ -50,6 +50,11 @@ class BeliefClassifier(OnlineClassifier):
         self._require_fitted()
         return len(self.centres_)
 
+    @property
+    def metric(self) -> np.ndarray:
+        """What a unit of difference in each feature adds to the distance."""
+        return self.feature_weights_ / self.feature_scales_
+
     def rules(self, feature_names: Sequence[str] | None = None) -> pd.DataFrame:
         """A table of all rules, best supported first: label, belief, support and centre."""
         return rule_views.rule_table(self, self._names(feature_names))
@@ -69,15 +74,15 @@ class BeliefClassifier(OnlineClassifier):
     def explain(
         self, scaled: cmsdk.Features, measured: cmsdk.Features
     ) -> list[Callable[[], cmsdk.Table]]:
-        """The rules that fired, and the features that they were compared on."""
+        """The rules that fired, and the features that speak for their answer."""
         rows = self._query_rows(np.asarray(scaled))
         # Learning replaces the arrays and never changes them, so the copy stays as it is now.
         model = copy.copy(self)
         votes = functools.cache(lambda: model._mean_votes(rows))
-        return [
-            lambda: rule_views.fired_rules(model, votes()),
-            lambda: rule_views.deciding_features(model, votes(), scaled, measured),
-        ]
+        offers = [lambda: rule_views.fired_rules(model, votes(), scaled.names)]
+        if np.count_nonzero(self.class_sizes_) > 1:
+            offers.append(lambda: rule_views.deciding_features(model, votes(), scaled, measured))
+        return offers
 
     def _names(self, names: Sequence[str] | None) -> list[str]:
         self._require_fitted()
@@ -90,10 +95,6 @@ class BeliefClassifier(OnlineClassifier):
                 "Give one name for each column that the classifier was trained on."
             )
         return list(names)
-
-    @property
-    def _metric(self) -> np.ndarray:
-        return self.feature_weights_ / self.feature_scales_
 
     def _check_settings(self) -> None:
         self._require_counts("chunk_size", "max_rules")
@@ -135,12 +136,12 @@ class BeliefClassifier(OnlineClassifier):
             np.concatenate([self.pending_rows_, rows]),
             np.concatenate([self.pending_counts_, one_hot(labels, len(self.classes_))]),
         )
-        new, radius = self.method.prototypes(chunk, self._metric, self.granularity)
+        new, radius = self.method.prototypes(chunk, self.metric, self.granularity)
         share = len(chunk.centres) / moments.sizes.sum()
         self.width_ = float(np.sqrt((1 - share) * self.settled_width_**2 + share * radius**2))
         settled = RuleBase(self.settled_centres_, self.settled_counts_)
-        rules = self.method.merge(settled, new, self._metric, self.width_)
-        rules = shrink(rules, self._metric, self.max_rules)
+        rules = self.method.merge(settled, new, self.metric, self.width_)
+        rules = shrink(rules, self.metric, self.max_rules)
         self.centres_, self.counts_ = rules
         if len(chunk.centres) >= self.chunk_size:
             self.settled_centres_, self.settled_counts_ = rules
@@ -153,7 +154,7 @@ class BeliefClassifier(OnlineClassifier):
         return in_blocks(lambda block: vote(rows[block])[1], len(rows), self.centres_)
 
     def _voter(self) -> Voter:
-        centres, metric = np.asfortranarray(self.centres_), self._metric
+        centres, metric = np.asfortranarray(self.centres_), self.metric
         beliefs = RuleBase(centres, self.counts_).beliefs
 
         def vote(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

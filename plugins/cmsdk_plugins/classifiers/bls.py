@@ -48,7 +48,7 @@ class BLS(BroadClassifier):
         mapping[-1] -= offsets / BIAS_INPUT
         # Feature nodes are linear, so hundreds of them span no more directions than the inputs.
         # Keeping an orthonormal basis of those leaves every output the same.
-        self.feature_mapping_ = np.linalg.qr((mapping * gains).T, mode="r").T
+        self.feature_mapping_ = np.linalg.qr((mapping * gains).T).R.T
         # Seen in that basis, random orthonormal weights are a corner of a random rotation.
         size = max(len(gains) + 1, self.enhancement_nodes)
         rotation = np.linalg.qr(random.normal(size=(size, self.feature_mapping_.shape[1] + 1)))[0]

@@ -1,13 +1,17 @@
 """What FBLS and BLS share: a random hidden layer, and a ridge solve that is updated in place."""
 
+import copy
+import functools
 import math
 import numbers
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 import numpy as np
+from scipy.special import softmax
 from sklearn.utils import check_random_state
 
 import cmsdk
+from cmsdk_plugins.classifiers.contrast import contrast_table, largest
 from cmsdk_plugins.classifiers.online import OnlineClassifier, Spread
 
 # The most rows of each class that are kept, to lay out the hidden layer on.
@@ -41,6 +45,28 @@ class BroadClassifier(OnlineClassifier):
     enhancement_nodes: int
     ridge: float
     random_state: int | None
+
+    def explain(
+        self, scaled: cmsdk.Features, measured: cmsdk.Features
+    ) -> list[Callable[[], cmsdk.Table]]:
+        """The features that speak for the answer, if there is another to choose."""
+        rows = self._query_rows(np.asarray(scaled))
+        if np.count_nonzero(self.class_sizes_) < 2:
+            return []
+        # Learning replaces the arrays and never changes them, so the copy stays as it is now.
+        return [functools.partial(copy.copy(self)._contrast, rows, scaled, measured)]
+
+    def _contrast(
+        self, rows: np.ndarray, scaled: cmsdk.Features, measured: cmsdk.Features
+    ) -> cmsdk.Table:
+        """How much of its lead the answer loses when one feature takes the runner-up's value."""
+        pair = largest(np.where(self.class_sizes_ > 0, self._scores(rows).mean(axis=0), -1), 2)
+        members = self.sample_targets_[:, pair]
+        typical = members.T @ self.sample_rows_ / members.sum(axis=0)[:, None]
+        here = rows.mean(axis=0)
+        outputs = self._outputs(np.vstack([here, here + np.diag(typical[1] - here)]))
+        leads = outputs[:, pair[0]] - outputs[:, pair[1]]
+        return contrast_table(self.classes_[pair], typical, leads[0] - leads[1:], scaled, measured)
 
     def _lay_out(self, scaled: np.ndarray, random: np.random.Generator) -> None:
         """Draw the feature nodes and `enhancement_weights_` for these scaled rows."""
@@ -138,10 +164,12 @@ class BroadClassifier(OnlineClassifier):
             self.node_products_ = self.node_products_ + nodes.T @ nodes
             self.node_targets_ = self.node_targets_ + nodes.T @ (targets[block] * root)
 
-    def _scores(self, rows: np.ndarray) -> np.ndarray:
+    def _outputs(self, rows: np.ndarray) -> np.ndarray:
         blocks = [nodes @ self.output_weights_ for _, nodes in self._node_blocks(rows)]
-        outputs = np.where(self.class_sizes_ > 0, np.concatenate(blocks), -np.inf)
-        return np.exp(_SHARPNESS * (outputs - outputs.max(axis=1, keepdims=True)))
+        return np.where(self.class_sizes_ > 0, np.concatenate(blocks), -np.inf)
+
+    def _scores(self, rows: np.ndarray) -> np.ndarray:
+        return softmax(_SHARPNESS * self._outputs(rows), axis=1)
 
 
 def unit_range(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

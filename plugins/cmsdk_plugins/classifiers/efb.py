@@ -52,8 +52,13 @@ class EFB(BeliefClassifier):
                 f"EFB has no variant {self.variant!r}. Choose one of {', '.join(_VARIANTS)}."
             )
 
+    def _reset(self) -> None:
+        super()._reset()
+        # The variants keep their rules differently, so a change takes effect at the next `fit`.
+        self.variant_ = self.variant
+
     def _learn(self, rows: np.ndarray, labels: np.ndarray) -> None:
-        if self.variant == "paper":
+        if self.variant_ == "paper":
             return super()._learn(rows, labels)
         rules, start = RuleBase(self.centres_, self.counts_), 0
         while start < len(rows):
@@ -63,7 +68,7 @@ class EFB(BeliefClassifier):
             moments = self._count(rows[part], labels[part])
             self.feature_weights_, self.feature_scales_ = relevance_weights(moments)
             rules = rules.extended(RuleBase(rows[part], one_hot(labels[part], len(self.classes_))))
-            rules = shrink(rules, self._metric, limit)
+            rules = shrink(rules, self.metric, limit)
             start = part.stop
         self.centres_, self.counts_ = rules
 
@@ -74,6 +79,6 @@ class EFB(BeliefClassifier):
         return min(self.max_rules, int(size))
 
     def _voter(self) -> Voter:
-        if self.variant == "paper":
+        if self.variant_ == "paper":
             return super()._voter()
-        return NearestRules(RuleBase(self.centres_, self.counts_), self._metric)
+        return NearestRules(RuleBase(self.centres_, self.counts_), self.metric)

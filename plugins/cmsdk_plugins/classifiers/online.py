@@ -17,6 +17,7 @@ import cmsdk
 
 # Sums of squares of larger values overflow.
 _LARGEST_VALUE = 1e100
+_MOST_CLASSES = 1000
 
 # Widens an array's last axis from the old classes to all, with zeros for the new ones.
 Spread = Callable[[np.ndarray], np.ndarray]
@@ -47,7 +48,7 @@ class OnlineClassifier(ClassifierMixin, BaseEstimator, cmsdk.Classifier):
 
     def predict(self, X: ArrayLike) -> np.ndarray:
         """The likeliest label of each row."""
-        best = self.predict_proba(X).argmax(axis=1)
+        best = self._scores(self._query_rows(X)).argmax(axis=1)
         return self.classes_[best]
 
     def _check_settings(self) -> None:
@@ -90,7 +91,12 @@ class OnlineClassifier(ClassifierMixin, BaseEstimator, cmsdk.Classifier):
             rows, y = _training_arrays(X, y)
             known = y[:0] if afresh else self.classes_
             every = _all_labels(known, y, classes)
-            if afresh or not self._matches_training(X):
+            if len(every) > _MOST_CLASSES:
+                raise ValueError(
+                    f"There are {len(every)} different labels, and the limit is {_MOST_CLASSES}. "
+                    "Check that they name conditions, not single rows."
+                )
+            if afresh or rows is not X or not self._has_training_columns(rows):
                 validate_data(self, X, reset=afresh, skip_check_array=True)
         if afresh:
             self._reset()
@@ -103,17 +109,13 @@ class OnlineClassifier(ClassifierMixin, BaseEstimator, cmsdk.Classifier):
     def _query_rows(self, X: Any) -> np.ndarray:
         self._require_fitted()
         with _as_data_error():
-            if not self._matches_training(X):
+            if not (_is_plain(X) and self._has_training_columns(X)):
                 X = validate_data(self, X, reset=False, dtype=np.float64)
                 _refuse_huge(X)
             return _kernel_rows(X)
 
-    def _matches_training(self, X: Any) -> bool:
-        return (
-            _is_plain(X)
-            and X.shape[1] == self.n_features_in_
-            and not hasattr(self, "feature_names_in_")
-        )
+    def _has_training_columns(self, X: np.ndarray) -> bool:
+        return X.shape[1] == self.n_features_in_ and not hasattr(self, "feature_names_in_")
 
 
 @contextlib.contextmanager

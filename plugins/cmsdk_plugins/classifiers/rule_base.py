@@ -34,10 +34,9 @@ class RuleBase(NamedTuple):
 
     def extended(self, more: "RuleBase") -> "RuleBase":
         """These rules followed by `more`."""
-        centres = np.empty(
-            (len(self.centres) + len(more.centres), self.centres.shape[1]), order="F"
-        )
-        np.concatenate([self.centres, more.centres], out=centres)
+        size = len(self.centres)
+        centres = np.empty((size + len(more.centres), self.centres.shape[1]), order="F")
+        centres[:size], centres[size:] = self.centres, more.centres
         return RuleBase(centres, np.concatenate([self.counts, more.counts]))
 
     def absorb(self, others: "RuleBase", targets: np.ndarray, *, move: bool) -> None:

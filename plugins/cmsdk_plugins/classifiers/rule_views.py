@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 import cmsdk
+from cmsdk_plugins.classifiers.contrast import EVIDENCE_ROWS, contrast_table, largest
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -16,11 +17,7 @@ if TYPE_CHECKING:
 
 _FEATURES_IN_TEXT = 4
 _FEATURES_IN_PLOT = 15
-_EVIDENCE_ROWS = 8
-
-
-def _largest(values: np.ndarray, count: int | None = None) -> np.ndarray:
-    return np.argsort(-values, kind="stable")[:count]
+_CONDITIONS_IN_EVIDENCE = 3
 
 
 def _conclusions(model: BeliefClassifier) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -36,19 +33,19 @@ def rule_table(model: BeliefClassifier, names: list[str]) -> pd.DataFrame:
     labels, beliefs, support = _conclusions(model)
     conclusions = pd.DataFrame({"label": labels, "belief": beliefs, "support": support})
     table = pd.concat([conclusions, pd.DataFrame(model.centres_, columns=names)], axis=1)
-    return table.rename_axis("rule").iloc[_largest(support)]
+    return table.rename_axis("rule").iloc[largest(support)]
 
 
 def weight_table(model: BeliefClassifier, names: list[str]) -> pd.Series:
     import pandas as pd
 
     weights = pd.Series(model.feature_weights_, index=names, name="weight")
-    return weights.iloc[_largest(model.feature_weights_)]
+    return weights.iloc[largest(model.feature_weights_)]
 
 
 def describe(model: BeliefClassifier, names: list[str], per_class: int) -> str:
     labels, beliefs, support = _conclusions(model)
-    shown = _largest(model.feature_weights_, _FEATURES_IN_TEXT)
+    shown = largest(model.feature_weights_, _FEATURES_IN_TEXT)
     more = " AND ..." if len(names) > len(shown) else ""
     lines = [
         f"{type(model).__name__}: {len(labels)} rules from {model.class_sizes_.sum():.0f} rows",
@@ -56,7 +53,7 @@ def describe(model: BeliefClassifier, names: list[str], per_class: int) -> str:
         + ", ".join(f"{names[k]} ({model.feature_weights_[k]:.2g})" for k in shown),
     ]
     for label in model.classes_:
-        for rule in [r for r in _largest(support) if labels[r] == label][:per_class]:
+        for rule in [r for r in largest(support) if labels[r] == label][:per_class]:
             premise = " AND ".join(f"{names[k]} ~ {model.centres_[rule, k]:.3g}" for k in shown)
             lines.append(
                 f"Rule {rule}: IF {premise}{more} THEN {label} "
@@ -71,7 +68,7 @@ def plot(model: BeliefClassifier, names: list[str]) -> Figure:
     # A dollar sign in a user's name or label is text, not mathematics.
     with plt.rc_context({"text.parse_math": False}):
         figure, (bars, plane) = plt.subplots(1, 2, figsize=(11, 4.5), layout="constrained")
-        shown = _largest(model.feature_weights_, _FEATURES_IN_PLOT)
+        shown = largest(model.feature_weights_, _FEATURES_IN_PLOT)
         ticks = [names[k] for k in shown]
         bars.barh(range(len(shown)), model.feature_weights_[shown], tick_label=ticks)
         bars.invert_yaxis()
@@ -90,44 +87,57 @@ def plot(model: BeliefClassifier, names: list[str]) -> Figure:
     return figure
 
 
-def fired_rules(model: BeliefClassifier, votes: np.ndarray) -> cmsdk.Table:
+def fired_rules(model: BeliefClassifier, votes: np.ndarray, names: list[str]) -> cmsdk.Table:
     labels, beliefs, support = _conclusions(model)
-    strongest = [r for r in _largest(votes, _EVIDENCE_ROWS) if votes[r] >= 0.01 * votes.max()]
+    strongest = [r for r in largest(votes, EVIDENCE_ROWS) if votes[r] >= 0.01 * votes.max()]
     return cmsdk.Table(
         title="Rules that fired",
-        caption="Each rule stands for similar training segments. These decided the answer.",
-        supports=str(_winner(model, votes)),
-        columns=["Rule", "Says", "Belief", "Training segments", "Share of the vote"],
+        caption="Each rule stands for similar training segments, and is shown by the features "
+        "that most set it apart from other classes.",
+        supports=str(model.classes_[_winner(model, votes)]),
+        columns=["Rule", "If", "Then", "Belief", "Segments", "Share of the vote"],
         rows=[
-            [str(r), str(labels[r]), f"{beliefs[r]:.0%}", str(support[r]), f"{votes[r]:.1%}"]
-            for r in strongest
+            [
+                str(rule),
+                _conditions(model, rule, names),
+                str(labels[rule]),
+                f"{beliefs[rule]:.0%}",
+                str(support[rule]),
+                f"{votes[rule]:.1%}",
+            ]
+            for rule in strongest
         ],
     )
+
+
+def _conditions(model: BeliefClassifier, rule: int, names: list[str]) -> str:
+    """A rule's most distinctive features, each low, medium or high among the other classes."""
+    centre = model.centres_[rule]
+    others = model.class_means_[_other_classes(model, model.counts_[rule].argmax())]
+    if not len(others):
+        return "always, while only one class is known"
+    apart = model.metric * np.abs(others - centre).min(axis=0)
+    above = (centre > others).mean(axis=0)
+    levels = np.select([above == 0, above == 1], ["low", "high"], "medium")
+    return ", ".join(f"{names[k]} {levels[k]}" for k in largest(apart, _CONDITIONS_IN_EVIDENCE))
 
 
 def deciding_features(
     model: BeliefClassifier, votes: np.ndarray, scaled: cmsdk.Features, measured: cmsdk.Features
 ) -> cmsdk.Table:
-    shares = model.feature_weights_ / (model.feature_weights_.sum() or 1)
-    here, in_rules = scaled.values.mean(axis=0), votes @ model.centres_
-    return cmsdk.Table(
-        title="Features that count most",
-        caption="The last two columns are on the scale of the training data, 0 to 1. "
-        "The closer they are, the better this recording fits the rules that fired.",
-        supports=str(_winner(model, votes)),
-        columns=["Feature", "Weight", "Measured", "This recording", "Rules that fired"],
-        rows=[
-            [
-                scaled.names[k],
-                f"{shares[k]:.1%}",
-                float(measured[scaled.names[k]].mean()),
-                float(here[k]),
-                float(in_rules[k]),
-            ]
-            for k in _largest(shares, _EVIDENCE_ROWS)
-        ],
-    )
+    """How much nearer each feature puts the rows to the fired rules than to the closest rival."""
+    here, winner = scaled.values.mean(axis=0), _winner(model, votes)
+    gaps = model.metric * np.abs(model.class_means_ - here)
+    rival = min(_other_classes(model, winner), key=lambda label: gaps[label].sum())
+    own = votes * model.counts_[:, winner] / model.counts_.sum(axis=1)
+    leads = gaps[rival] - model.metric * np.abs(own @ model.centres_ / own.sum() - here)
+    pair = [winner, rival]
+    return contrast_table(model.classes_[pair], model.class_means_[pair], leads, scaled, measured)
 
 
-def _winner(model: BeliefClassifier, votes: np.ndarray) -> object:
-    return model.classes_[np.argmax(votes / model.counts_.sum(axis=1) @ model.counts_)]
+def _other_classes(model: BeliefClassifier, label: int) -> list[int]:
+    return [other for other in np.flatnonzero(model.class_sizes_).tolist() if other != label]
+
+
+def _winner(model: BeliefClassifier, votes: np.ndarray) -> int:
+    return int(np.argmax(votes / model.counts_.sum(axis=1) @ model.counts_))

@@ -22,8 +22,9 @@ class NearestRules:
 
     def __init__(self, rules: RuleBase, metric: np.ndarray) -> None:
         self._columns, self._metric = np.ascontiguousarray(rules.centres.T), metric
-        self._support, self._beliefs = rules.support, rules.beliefs
-        self._owners = rules.counts.argmax(axis=1).astype(np.uint64)
+        self._support = rules.support
+        self._beliefs = rules.counts / self._support[:, None]
+        self._owners = rules.counts.argmax(axis=1).view(np.uint64)
 
     def __call__(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Each rule's vote for each row, and each class's score."""

@@ -88,6 +88,7 @@ def relevance_weights(moments: Moments) -> tuple[np.ndarray, np.ndarray]:
 
     Among hundreds of features and tens of rows, chance correlations add up to far more than the
     real ones. So the level that two useless features would reach by chance is taken off each.
+    No more features earn weight than there are rows, so that many weak ones cannot drown the best.
     """
     differences = _class_differences(*moments)
     rows, classes = float(moments.sizes.sum()), int(np.count_nonzero(moments.sizes))
@@ -95,9 +96,11 @@ def relevance_weights(moments: Moments) -> tuple[np.ndarray, np.ndarray]:
     chance = 1.0
     if 1 < classes < rows:
         chance = betaincinv((classes - 1) / 2, (rows - classes) / 2, max(0.5, 1 - 2 / varying))
+        if varying > rows:
+            chance = max(chance, np.sort(differences[1])[-int(rows) - 1])
     weights, scales = np.zeros(differences.shape[1]), np.ones(differences.shape[1])
     _weigh(differences, chance, _CERTAIN**2 / rows, varying, weights, scales)
-    return weights, scales
+    return weights / (weights.sum() or 1), scales
 
 
 @kernel
@@ -120,6 +123,7 @@ def _weigh(
         variance = differences[0, feature]
         if variance:
             earned = weights[feature] / total if total else 1 / varying
-            weights[feature] = _EVEN_SHARE / varying + (1 - _EVEN_SHARE) * earned
-            # The spread within a class, kept above zero where the classes separate fully.
-            scales[feature] = math.sqrt(variance * (1 - 0.95 * differences[1, feature]))
+            share = _EVEN_SHARE / varying + (1 - _EVEN_SHARE) * earned
+            # Differences count against the spread within a class, which is kept above zero.
+            weights[feature] = share / math.sqrt(1 - 0.95 * differences[1, feature])
+            scales[feature] = math.sqrt(variance)
