@@ -5,6 +5,7 @@ import sys
 import tracemalloc
 from datetime import UTC, datetime
 
+import h5py
 import nptdms
 import numpy as np
 import openpyxl
@@ -153,6 +154,21 @@ def test_matlab_structs_carry_their_own_settings(tmp_path, columns, save_v73, ve
     np.testing.assert_array_equal(capture["pump.axes[1]"].samples, y)
 
 
+def test_a_spectrum_beside_a_recording_is_left_out(tmp_path, columns):
+    spectrum = {"f": np.fft.rfftfreq(6001, 1 / FS), "power": np.abs(np.fft.rfft(columns[0]))}
+    scipy.io.savemat(tmp_path / "both.mat", {"x": columns[0], "fs": FS, **spectrum})
+    (signal,) = cmsdk.read(tmp_path / "both.mat").values()
+    assert (signal.name, "spectrum" in signal.notes[0]) == ("x", True)
+
+
+def test_a_matlab_object_is_named_as_the_cause(tmp_path, save_v73):
+    save_v73(tmp_path / "table.mat", {"log": [1, 2, 3, 4, 5, 6]})
+    with h5py.File(tmp_path / "table.mat", "r+") as file:
+        file["log"].attrs["MATLAB_object_decode"] = 3
+    with pytest.raises(cmsdk.ReadError, match="log is a MATLAB table.*writetable"):
+        cmsdk.read(tmp_path / "table.mat")
+
+
 def test_matlab_cells_struct_arrays_and_version_4(tmp_path, columns):
     records = np.array([(one, FS) for one in columns], dtype=[("x", object), ("fs", object)])
     cell = np.empty(2, object)
@@ -198,13 +214,13 @@ def test_tdms_scales_groups_and_time_channels(tmp_path, columns):
                 nptdms.ChannelObject("pump", "x", counts, scaled),
                 nptdms.ChannelObject("rotor", "Time", np.arange(len(counts)) / FS),
                 nptdms.ChannelObject("rotor", "x", columns[1]),
-                nptdms.ChannelObject("log", "temperature", np.array([20.5, 20.1, 20.7])),
+                nptdms.ChannelObject("log", "pressure", np.array([20.5, 20.1, 20.7])),
             ]
         )
     capture = cmsdk.read(tmp_path / "rig.tdms")
     assert_holds(capture, columns)
     assert (list(capture), capture[0].unit) == (["pump/x", "rotor/x"], "g")
-    assert capture[0].notes == ("Left out, for lack of a sample rate: temperature.",)
+    assert capture[0].notes == ("Left out, for lack of a sample rate: pressure.",)
 
 
 @pytest.mark.parametrize("ending", [b"\n", b"\r\n"])

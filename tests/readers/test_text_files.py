@@ -113,6 +113,8 @@ def test_numbers_come_back_to_the_last_bit(tmp_path_factory, values, separator, 
     ("header", "name", "unit"),
     [
         ("Time (s),Accel (g),y", "Accel", "g"),
+        ("time,speed (mm/s),y", "speed", "mm/s"),
+        ("x-axis,1,2\nsecond,Volt,counts", "1", "V"),
         ("t [s],a [m/s^2],y", "a", "m/s2"),
         ("time_s,accel_g,y", "accel_g", "g"),
         ("time,v in mm/s,y", "v", "mm/s"),
@@ -166,6 +168,24 @@ def test_a_counter_shows_lost_samples_but_gives_no_rate(read):
     assert read(text, fs=FS)["x"].gaps == (50,)
     with pytest.raises(cmsdk.MissingInfoError, match="fs=.*--fs"):
         read(text)
+
+
+def test_each_time_column_serves_the_channels_after_it(read):
+    time, x, y = table()
+    capture = read(pd.DataFrame({"t1": time, "x": x, "t2": 2 * time, "y": y}).to_csv(index=False))
+    assert {name: signal.fs for name, signal in capture.items()} == {"x": FS, "y": FS / 2}
+
+
+def test_pulses_under_the_name_rpm_stay_a_channel(read):
+    frame = pd.DataFrame({"x": table()[1], "rpm": 5.0 * (np.arange(200) % 40 < 3)})
+    capture = read(frame.to_csv(index=False), fs=FS, tach="rpm")
+    assert (list(capture), capture["x"].rpm) == (["x", "rpm"], None)
+
+
+def test_two_columns_of_counts_are_not_one_with_decimal_commas(read):
+    counts = np.random.default_rng(0).integers(1800, 2300, (300, 2))
+    capture = read("".join(f"{x},{y}\n" for x, y in counts), fs=FS)
+    np.testing.assert_array_equal(capture[1].samples, counts[:, 1])
 
 
 def test_a_slow_wave_is_not_taken_for_time(read):
@@ -242,6 +262,9 @@ def test_commas_are_told_apart(read, text, first):
         ("0,125,1,5\n-0,5,2,25\n", "both its separator and its decimal mark"),
         ("x;y\n987;1\n1,234;2\n-640;1\n", "thousands separators"),
         ("Frequency (Hz),Amplitude\n0,1\n0.5,3\n1,2\n", "spectrum"),
+        ("t,axis,a\n" + "0,x,0.5\n0,y,0.1\n" * 9, "take turns among x, y in axis"),
+        ("t,channel,a\n" + "0,1,0.5\n0,2,0.1\n" * 9, "take turns among 1.0, 2.0 in channel"),
+        ("a,b\n" + "0.5,0.25\n" * 40 + "0.5\n" * 40, "one way from line 2.*from line 42"),
         ("Dear diary,\nnothing today.\n", "no columns of numbers"),
         ("time\n0\n0.1\n0.2\n", "no series of samples"),
         ("x\n1\n".encode("utf-16"), "save it as UTF-8"),

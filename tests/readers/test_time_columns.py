@@ -113,6 +113,8 @@ def test_the_unit_of_time_comes_from_the_name(read):
 def test_the_unit_of_time_is_not_guessed(read):
     with pytest.raises(cmsdk.MissingInfoError, match="unit of time is unknown"):
         read(np.arange(1000) * 50)
+    with pytest.raises(cmsdk.MissingInfoError, match="unit of time is unknown"):
+        read(45_000 + np.arange(1000) / 1000 / 86_400)  # Excel's days.
     assert "As seconds they give 20 Hz" in read(np.arange(1000) * 0.05).notes[0]
     assert read(np.arange(1000) * 0.05, fs=20_000).fs == 20_000
     with pytest.raises(cmsdk.SettingError, match="20 Hz.*5000 Hz"):

@@ -1,22 +1,23 @@
 """From columns of one length to channels: which are vibration, and what the others tell."""
 
+import itertools
 import math
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from datetime import UTC, datetime
 from typing import Any
 
 import attrs
 import numpy as np
 
 from cmsdk import Channel, ReadError, StoredSamples
-from cmsdk_plugins.readers.facts import SECONDS, role, split_unit, stated_facts
+from cmsdk_plugins.readers.column_kinds import GLANCE, column_kind, swings
+from cmsdk_plugins.readers.facts import role, split_unit, stated_facts
 from cmsdk_plugins.readers.storage import MAX_CHANNELS, handed_over, part
-from cmsdk_plugins.readers.timing import gap_notes, time_facts
+from cmsdk_plugins.readers.time_columns import counter_facts, past_midnight, stamp_facts
 
-_GLANCE = 2048  # Samples that show what kind of column this is.
-_LONG_LOOK = 1 << 18
-_FASTEST_RATE = 1e8
-_UNIX_TIMES = (9e8, 2.6e9)  # From 1998 to 2052.
+
+class SpectrumError(ReadError):
+    """A table runs over frequency, not time."""
 
 
 @attrs.frozen(eq=False)
@@ -49,7 +50,20 @@ def merged(*layers: Mapping[str, Any]) -> dict[str, Any]:
 
 def to_channels(columns: Sequence[Column], stated: Mapping[str, Any]) -> dict[str, Channel]:
     """The vibration channels of a table. `stated` holds Channel fields for all of them."""
-    return named_channels(*separate(columns, stated))
+    columns = _join_clock(columns)
+    # In "time, x, time, y", each time column serves the channels that follow it.
+    named = [role(column.name) == "time" for column in columns]
+    starts = [at for at in range(2, len(columns) - 1) if named[at] and not named[at - 1]]
+    found = []
+    for first, stop in itertools.pairwise(
+        [0, *(starts if named[:1] == [True] else []), len(named)]
+    ):
+        vibration, facts = separate(columns[first:stop], stated)
+        found += [attrs.evolve(one, facts=merged(facts, one.facts)) for one in vibration]
+    if not found:
+        names = ", ".join(column.name or "an unnamed column" for column in columns) or "text"
+        raise ReadError(f"It holds no series of samples, only {names}.")
+    return named_channels(found, {})
 
 
 def separate(
@@ -61,23 +75,21 @@ def separate(
             f"It has {len(columns):,} columns, and at most {MAX_CHANNELS} can be channels. "
             "Put each channel's samples in one column."
         )
-    columns = _join_clock(columns)
-    kinds: list[str] = []
+    by_kind = defaultdict(list)
     for column in columns:
-        kinds.append(_kind(column, first=set(kinds) <= {"counter"}))
-    if "vibration" not in kinds and not any(role(column.name) for column in columns):
+        by_kind[column_kind(column.name, column.unit, column.values)].append(column)
+    if not by_kind["vibration"] and not any(role(column.name) for column in columns):
         return list(columns), dict(stated)  # With nothing beside it, a ramp is not a time axis.
-    facts = dict(stated)
-    for column, kind in zip(columns, kinds, strict=True):
-        if kind == "frequency":
-            raise ReadError(f"It holds a spectrum over {column.name}. Export the time record.")
-        if kind == "setting":
-            facts = merged(facts, _setting(column))
-    if "time" in kinds:
-        facts = _with_time(facts, columns[kinds.index("time")])
-    elif "counter" in kinds:
-        facts = merged(facts, _counted(columns[kinds.index("counter")]))
-    return [one for one, kind in zip(columns, kinds, strict=True) if kind == "vibration"], facts
+    if by_kind["frequency"]:
+        name = by_kind["frequency"][0].name
+        raise SpectrumError(f"What runs over {name} is a spectrum. Export the time record.")
+    facts = merged(stated, *map(_setting, by_kind["setting"]))
+    if by_kind["time"]:
+        facts = _with_time(facts, by_kind["time"])
+    elif by_kind["counter"]:
+        counter = by_kind["counter"][0]
+        facts = merged(facts, counter_facts(counter.name, counter.values))
+    return by_kind["vibration"], facts
 
 
 def named_channels(columns: Sequence[Column], facts: Mapping[str, Any]) -> dict[str, Channel]:
@@ -93,66 +105,21 @@ def named_channels(columns: Sequence[Column], facts: Mapping[str, Any]) -> dict[
     return channels
 
 
-def _kind(column: Column, *, first: bool) -> str:
-    named, unit = role(column.name), (column.unit or "").casefold()
-    if named in ("fs", "rpm", "step") or unit == "rpm":
-        return "setting"
-    if named == "annotation":
-        return named
-    steps = _steps(column, _GLANCE)
-    if not named and not _swings(steps):  # The start of a slow wave rises too.
-        steps = _steps(column, _LONG_LOOK)
-    timed = named == "time" or unit in SECONDS or column.name.casefold() in SECONDS
-    if _swings(steps):  # "T" may be a tangential axis; "time" never is.
-        return "time" if named == "time" and len(column.name) > 2 else "vibration"
-    if timed or named in ("counter", "frequency"):
-        return "time" if timed else str(named)
-    if first and not column.name and len(steps) and part(column.values, 0, 1) > _UNIX_TIMES[0]:
-        return "time"
-    if not _steady(steps):
-        return "vibration"
-    could_be_time = first and column.name.casefold() in ("", "x")
-    return "time" if could_be_time and np.any(steps[steps > 0] != 1) else "counter"
-
-
-def _steps(column: Column, count: int) -> np.ndarray:
-    with np.errstate(invalid="ignore"):
-        return np.diff(part(column.values, 0, count).astype(np.float64, copy=False))
-
-
-def _swings(steps: np.ndarray) -> bool:
-    return bool(np.count_nonzero(steps < 0) > 0.1 * np.count_nonzero(steps > 0))
-
-
-def _steady(steps: np.ndarray) -> bool:
-    """Whether a rising column rises like a clock, rather than like a slow wave."""
-    rising = np.sort(steps[steps > 0][:_GLANCE])
-    if len(rising) < 2:
-        return False
-    low, high = rising[len(rising) // 10], rising[-1 - len(rising) // 10]
-    return bool(high < 1.01 * low if len(steps) < 16 else high < 4 * low)
-
-
 def _join_clock(columns: Sequence[Column]) -> Sequence[Column]:
     """Make one time column of hour, minute, second and microsecond or millisecond columns."""
-    if len(columns) < 5 or any(isinstance(one.values, StoredSamples) for one in columns):
+    if len(columns) < 5:
         return columns
     fields = [one.values for one in columns[:4]]
     for values, limit in zip(fields, (24, 60, 61, 1e6 + 1), strict=True):
-        head = values[:_GLANCE]
+        head = values[:GLANCE]
         if not np.all((head >= 0) & (head < limit) & ((head % 1 == 0) | (limit > 61))):
             return columns
     hours, minutes, seconds, fraction = (values.astype(np.float64) for values in fields)
     times = (hours * 60 + minutes) * 60 + seconds
     times += fraction * (1e-6 if fraction.max() > 1000 else 1e-3)
-    if np.ptp(times) == 0 or _swings(np.diff(times)):
+    if np.ptp(times) == 0 or swings(np.diff(times)):
         return columns
     return [Column("time", past_midnight(times), "s"), *columns[4:]]
-
-
-def past_midnight(times: np.ndarray) -> np.ndarray:
-    """Seconds of the day that go on counting into the next."""
-    return times + 86_400 * np.cumsum(np.diff(times, prepend=times[0]) < -43_200)
 
 
 def _setting(column: Column) -> dict[str, Any]:
@@ -172,54 +139,27 @@ def _setting(column: Column) -> dict[str, Any]:
     return facts
 
 
-def _counted(column: Column) -> dict[str, Any]:
-    """The samples that a counter shows to be missing. Starting again from a low count is none."""
-    if isinstance(column.values, StoredSamples):
-        return {}
-    steps = np.diff(column.values.astype(np.float64))
-    if np.count_nonzero(steps == 1) < 0.9 * len(steps):
-        return {}
-    gaps = (np.flatnonzero(steps > 1) + 1).tolist()
-    return {"gaps": gaps, "notes": gap_notes(gaps, column.name or "the counter")}
-
-
-def _with_time(stated: dict[str, Any], column: Column) -> dict[str, Any]:
-    timed = merged(_timed(column), column.facts)
-    if "fs" in stated and "fs" in timed:
-        tolerance = max(timed["fs_tolerance"], stated.get("fs_tolerance", 0))
-        rates = (timed["fs"], *timed.get("fs_alternatives", ()))
-        if not any(math.isclose(stated["fs"], rate, rel_tol=tolerance) for rate in rates):
-            raise ReadError(
-                f"It states a rate of {stated['fs']:g} Hz, but its time stamps give "
-                f"{timed['fs']:g} Hz. Remove the one that is wrong."
-            )
-        if "fs_tolerance" not in stated or timed.get("fs_alternatives"):  # Stated exactly.
-            timed = {key: value for key, value in timed.items() if not key.startswith("fs")}
+def _with_time(stated: dict[str, Any], columns: Sequence[Column]) -> dict[str, Any]:
+    """Add what the finest time column shows. Any of them may give the start."""
+    shown = [merged(stamp_facts(one.name, one.unit, one.values), one.facts) for one in columns]
+    timed = min(shown, key=lambda facts: facts.get("fs_tolerance", math.inf))
+    timed = merged(*({"start": facts.get("start")} for facts in shown), timed)
+    if not all(_agree(facts, timed) for facts in shown):
+        names = " and ".join(column.name or "an unnamed column" for column in columns)
+        return merged(stated, {"notes": [f"The stamps in {names} give different rates."]})
+    if not _agree(stated, timed):
+        raise ReadError(
+            f"It states a rate of {stated['fs']:g} Hz, but its time stamps give "
+            f"{timed['fs']:g} Hz. Remove the one that is wrong."
+        )
+    if "fs" in stated and ("fs_tolerance" not in stated or timed.get("fs_alternatives")):
+        timed = {key: value for key, value in timed.items() if not key.startswith("fs")}
     return merged(stated, timed)
 
 
-def _timed(column: Column) -> dict[str, Any]:
-    name = column.name or "the first column"
-    head = part(column.values, 0, _GLANCE).astype(np.float64)
-    unit = (column.unit or column.name).casefold()
-    seconds, start = SECONDS.get(unit), None
-    for size in [seconds] if seconds else (1, 1e-3, 1e-6, 1e-9):
-        if _UNIX_TIMES[0] < head[0] * size < _UNIX_TIMES[1] and (seconds or _is_unix(head, size)):
-            seconds, start = size, datetime.fromtimestamp(head[0] * size, UTC)
-    facts = merged(time_facts(column.values, seconds or 1.0, name), {"start": start})
-    if "fs" not in facts and _swings(np.diff(head)):
-        return {"problems": [f"The stamps in {name} are out of order. Sort the rows by time."]}
-    if seconds or "fs" not in facts:
-        return facts
-    if column.unit or not 1 < facts["fs"] < _FASTEST_RATE:
-        remark = f"The unit of {name} is unknown; a header such as 'time (ms)' states it."
-        return {"gaps": facts["gaps"], "notes": [*gap_notes(facts["gaps"], name), remark]}
-    if facts["fs"] < 200:  # As milliseconds, the same stamps would be a usual rate.
-        remark = f"The stamps in {name} have no unit. As seconds they give {facts['fs']:g} Hz."
-        return merged(facts, {"fs_alternatives": [facts["fs"] * 1e3], "notes": [remark]})
-    return facts
-
-
-def _is_unix(stamps: np.ndarray, size: float) -> bool:
-    """A microsecond counter can be as large as a Unix time, but would step by minutes."""
-    return bool(np.nanmedian(np.diff(stamps)) * size <= 1) if len(stamps) > 1 else False
+def _agree(first: Mapping[str, Any], second: Mapping[str, Any]) -> bool:
+    if "fs" not in first or "fs" not in second:
+        return True
+    tolerance = max(facts.get("fs_tolerance", 0) for facts in (first, second))
+    rates = ((facts["fs"], *facts.get("fs_alternatives", ())) for facts in (first, second))
+    return any(math.isclose(*pair, rel_tol=tolerance) for pair in itertools.product(*rates))

@@ -26,11 +26,18 @@ def split(lines: Iterable[str], separator: str) -> Iterator[list[str]]:
         if not line.strip():
             yield []
         elif separator == SPACES:
-            yield [quoted or word for quoted, word in _WORD.findall(line)]
+            yield _words(line)
         elif '"' in line:
             yield next(csv.reader([line], delimiter=separator, skipinitialspace=True))
         else:
             yield line.rstrip("\n").split(separator)
+
+
+def _words(line: str) -> list[str]:
+    words = [quoted or word for quoted, word in _WORD.findall(line)]
+    names = re.split(r"\s{2,}", line.strip().lstrip("#% "))
+    spaced_names = 1 < len(names) < len(words) - 1 and all(cells.number(w) is None for w in words)
+    return names if spaced_names else words
 
 
 def find_separator(lines: Sequence[str]) -> str:
@@ -69,11 +76,18 @@ def _has_decimal_commas(lines: Sequence[str], rows: list[list[str]], width: int)
     firsts = [int(row[0]) for row in rows]
     if len(rows) > 2 and all(later > earlier for later, earlier in itertools.pairwise(firsts)):
         return False
-    if fractions:
+    # A tenth of all fractions start with 0, and no whole number does.
+    if fractions or (re.search(r",0\d", numbers) and not re.search(r"^0\d", numbers, re.MULTILINE)):
         return True
     above = itertools.takewhile(lambda line: cells.number(line) is None, lines)
     if header := typical(list(above)):
         return len(next(split(header, ","))) == 1
+    if (
+        numbers.count(",") >= 200
+        and not re.search(r",0\d", numbers)
+        and re.search(r",\d\d", numbers)
+    ):
+        return False
     raise ReadError(
         f"A line such as {','.join(rows[0]).strip()!r} can be one number with a decimal comma, "
         "or two numbers. Add a header line that names each column."

@@ -29,7 +29,7 @@ class ExcelReader(Reader):
                 _check_archive(file)
             file.seek(0)
             book = calamine.CalamineWorkbook.from_filelike(file)
-        sheets = {name: _rows(book.get_sheet_by_name(name)) for name in book.sheet_names}
+        sheets = {name: _rows(book, name) for name in book.sheet_names}
         long = {
             name: rows for name, rows in sheets.items() if len(rows) >= _FEWEST_ROWS_BESIDE_MORE
         }
@@ -60,8 +60,8 @@ def _check_archive(file: Any) -> None:
         raise ReadError("It is truncated: its index is missing. Copy or save it again.") from error
 
 
-def _rows(sheet: Any) -> list[list[Any]]:
-    return sheet.to_python(skip_empty_area=False)
+def _rows(book: Any, sheet: str) -> list[list[Any]]:
+    return book.get_sheet_by_name(sheet, load_merged_cells=False).to_python(skip_empty_area=False)
 
 
 def _sheet(rows: list[list[Any]]) -> dict[str, Channel]:

@@ -27,14 +27,16 @@ _ROLES = {
     "fs": r"fs|sr|sfreq|srate|sampl(e|es|ing)(rate|freq|frequency)|abtastrate",
     "step": r"dt|deltat|timestep|sampl(e|ing)(interval|period)",
     "rpm": r"(shaft|motor|nominal|running|rotation|rotational|rotating)?(speed|rpm)|drehzahl",
-    "unit": r"y?units?",
+    "unit": r"(y|vertical)?units?",
     "bearing": r"bearing(type|model)?",
     "start": r"start(time|date)?",
     "time": r"(elapsed|rel|relative|abs|absolute|unix|epoch|utc|sample|date)?"
-    r"(t|ts|times?|timestamps?|zeit|temps|tiempo|tempo)(utc|vector|axis)?\d*|elapsed|epoch|xvalue",
+    r"(t|ts|times?|timestamps?|zeit|temps|tiempo|tempo|время|时间|時間)"
+    r"(utc|vector|axis)?\d*|elapsed|epoch|xvalue",
     "counter": r"i|n|no|nr|id|idx|index|row|count|counter|seq|samples?(no|number|index)?|unnamed0",
+    "source": r"(ch|channel|axis|sensor)(id|no|name)?",
     "frequency": r"f|freq|frequency|frequenz",
-    "annotation": r"labels?|class|target|fault(type)?|condition|comments?|date|status",
+    "annotation": r"labels?|class|target|fault(type)?|condition|comments?|date|status|temperature",
 }
 
 

@@ -25,7 +25,7 @@ class Grid:
         self.layout, self._line = layout, line
         self._parts: list[list[Any]] = [[] for _ in layout.kinds]
         self._count = 0
-        self._empty: dict[int, list[int]] = {}  # Column -> its first empty cell's line, and count.
+        self._first_empty: dict[int, int] = {}  # Column -> line.
         self._blank: list[int] = []
         self._footer: list[NumberedRow] = []
         self._gaps: list[int] = []
@@ -143,7 +143,7 @@ class Grid:
                 self._notes.setdefault("extra", remark)
         for position, value in enumerate(values):
             if value != value:
-                self._empty.setdefault(position, [line, 0])[1] += 1
+                self._first_empty.setdefault(position, line)
 
     def _bad_cell(self, line: int, row: list[Any]) -> ReadError:
         pairs = enumerate(zip(row, self.layout.kinds, strict=False))
@@ -167,9 +167,9 @@ class Grid:
             if header:
                 self._notes[header] = f"The column {header} holds no numbers."
             return None
-        if position not in self._empty:
+        if position not in self._first_empty:
             return Column.headed(header, values)
-        line, count = self._empty[position]
+        count, line = np.count_nonzero(np.isnan(values)), self._first_empty[position]
         remark = (
             f"{header or f'Column {position + 1}'} has {count:,} empty "
             f"cell{'s, the first' if count > 1 else ''} in {self._line} {line:,}."

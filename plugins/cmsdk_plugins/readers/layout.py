@@ -1,7 +1,6 @@
-"""Where the samples start in a grid of cells, what each column holds, and what stands above."""
+"""Where the samples start in a grid of cells, and what each column holds."""
 
 import itertools
-import operator
 import re
 from collections import Counter
 from collections.abc import Sequence
@@ -9,19 +8,16 @@ from typing import Any
 
 import attrs
 
-from cmsdk import ReadError, unit_kind
+from cmsdk import ReadError
 from cmsdk_plugins.readers import cells
-from cmsdk_plugins.readers.facts import SECONDS, stated_facts
+from cmsdk_plugins.readers.column_kinds import refuse_interleaved
+from cmsdk_plugins.readers.facts import stated_facts
+from cmsdk_plugins.readers.headers import Row, column_headers, counts_up, header_rows, settings_in
 
 HEAD_ROWS = 1000  # The samples must start within these.
 TYPICAL_ROWS = 24
-_LONGEST_SETTING = 300
-_PAIR = re.compile(
-    r"([^\W\d][\w ()\[\]/.]*?)\s*[:=][\s,;]*([^;\t|=]+?)(?=,\s*[^\W\d]|\s+\w+=|[;\t|]|,*$)"
-)
+_NUMBERS_ONLY = re.compile(r"[-+\s.,;|(]*\d[-+\d\s.,;|()eE]*")
 _POSSIBLY_GROUPED = re.compile(r"-?[1-9]\d{0,2}[.,]\d{3}")
-
-Row = list[str]
 
 
 @attrs.frozen
@@ -47,11 +43,17 @@ def find_layout(rows: Sequence[Row], separator: str = "\t") -> Layout:
     """From the first rows of a table, blank ones included."""
     kinds = _column_kinds(rows)
     first = _first_samples(rows, kinds)
+    _refuse_lost_rows(rows[:first])
     _refuse_thousands(rows[first:], kinds)
     above = [[cell.strip() for cell in row] for row in rows[:first] if cells.trimmed(row)]
-    names, units = _header_rows(above, kinds, rows[first])
-    settings = _settings([row for row in above if row not in (names, units)], separator)
-    return Layout(first, kinds, _headers(names, units, len(kinds)), names, stated_facts(settings))
+    names, units = header_rows(above, kinds, rows[first])
+    settings = settings_in([row for row in above if row not in (names, units)], separator)
+    headers = column_headers(names, units, len(kinds))
+    full = [row for row in rows[first : first + 64] if len(row) == len(kinds)]
+    for header, kind, column in zip(headers, kinds, zip(*full, strict=True), strict=False):
+        if kind == "text":
+            refuse_interleaved(header, column)
+    return Layout(first, kinds, headers, names, stated_facts(settings))
 
 
 def typical(rows: Sequence[Any]) -> list[Any]:
@@ -114,7 +116,7 @@ def _first_in_one_column(rows: Sequence[Row], first: int) -> int:
 
 def _is_spoilt(row: Row, above: Row, kinds: Sequence[str]) -> bool:
     """Whether this is a first row of samples whose first cell is bad."""
-    if len(row) != len(kinds) or cells.is_comment(row[0]) or stated_facts(_settings([row], "\t")):
+    if len(row) != len(kinds) or cells.is_comment(row[0]) or stated_facts(settings_in([row], "\t")):
         return False
     numbers = [cell for cell, kind in zip(row[1:], kinds[1:], strict=True) if kind == "number"]
     all_numbers = {*map(cells.kind, numbers)} == {"number"}
@@ -140,19 +142,24 @@ def _is_names(row: Row, kinds: Sequence[str]) -> bool:
     return enough and not cells.is_comment(row[0]) and {*map(cells.kind, row)} == {"text"}
 
 
-def _counts_up(row: Row) -> bool:
-    names = row[1:] if row[:1] == [""] else row
-    return len(row) > 1 and names == [str(count) for count in range(len(names))]
-
-
 def _is_numbered_header(rows: Sequence[Row], kinds: Sequence[str]) -> bool:
     """pandas heads unnamed columns 0, 1, 2. Only above fractions is that surely no sample."""
     indexed = rows[0][0] == ""
-    if not _counts_up(rows[0]) or len(rows) < 3 or not _holds_samples(rows[1], kinds):
+    if not counts_up(rows[0]) or len(rows) < 3 or not _holds_samples(rows[1], kinds):
         return False
     firsts = [cells.number(row[0]) or 0 for row in rows[1:9] if row]
     is_time = firsts[0] > 0 and firsts == sorted(firsts)
     return indexed or (not is_time and not all(cell.strip("- ").isdecimal() for cell in rows[1]))
+
+
+def _refuse_lost_rows(above: Sequence[Row]) -> None:
+    """Many rows of nothing but numbers are samples in another layout, not a title."""
+    numeric = [at for at, row in enumerate(above) if _NUMBERS_ONLY.fullmatch(" ".join(row))]
+    if len(numeric) > TYPICAL_ROWS:
+        raise ReadError(
+            f"Its numbers are laid out one way from line {numeric[0] + 1} and another from line "
+            f"{len(above) + 1}. Give every row the same cells."
+        )
 
 
 def _refuse_thousands(rows: Sequence[Row], kinds: Sequence[str]) -> None:
@@ -173,72 +180,3 @@ def _refuse_thousands(rows: Sequence[Row], kinds: Sequence[str]) -> None:
                     f"Column {position + 1} holds whole numbers and {marked[0]}, which can be "
                     "read in two ways. Export it without thousands separators."
                 )
-
-
-def _header_rows(above: list[Row], kinds: Sequence[str], samples: Row) -> tuple[Row, Row]:
-    """The rows of names and of units, either of which may be absent."""
-    needed = [at for at, kind in enumerate(kinds) if kind in ("number", "stamp")]
-    units: Row = []
-    # Nearest first, but comments only if no other row will do.
-    for row in sorted(above, key=lambda row: not cells.is_comment(row[0]))[::-1]:
-        plain = _uncommented(row)
-        if len(plain) == len(kinds) - 1 > 0 and samples[0].strip() == "1":
-            row.insert(0, "")  # R leaves out the name of its column of row numbers.
-            plain = row
-        if len(plain) <= needed[-1]:
-            continue
-        labelled = len(plain) > 1 and plain[0].casefold().startswith("unit")
-        if not units and all(map(_is_unit, plain[labelled:])):
-            units = row
-            continue
-        named = all(plain[at] for at in needed if at) and not _is_remark(row)
-        if named and not stated_facts(_settings([row], "\t")):
-            return row, units
-    return [], units
-
-
-def _uncommented(row: Row) -> Row:
-    if not row or not cells.is_comment(row[0]):
-        return row
-    first = row[0].lstrip("#%/ ")
-    return [first, *row[1:]] if first else row[1:] or [""]
-
-
-def _is_unit(cell: str) -> bool:
-    bracketed = cell[:1] + cell[-1:] in ("()", "[]")
-    known = cell.casefold() in (*SECONDS, "", "-", "rpm", "hz", "pa", "°c") or unit_kind(cell)
-    return bracketed or bool(known)
-
-
-def _is_remark(row: Row) -> bool:
-    """Whether a row is prose or a setting, although it has a cell for every column."""
-    if any(cells.kind(cell) in ("number", "stamp") and len(cell) > 2 for cell in row):
-        return True
-    return cells.is_comment(row[0]) and any(re.search(r"[:=]|(\S+\s+){3}", cell) for cell in row)
-
-
-def _headers(names: Row, units: Row, width: int) -> list[str]:
-    pairs = itertools.zip_longest(_uncommented(names), _uncommented(units), fillvalue="")
-    if _counts_up(names):
-        return [""] * width
-    headers = []
-    for name, written in pairs:
-        unit = written.strip("()[]- ") if _is_unit(written) else ""
-        headers.append(f"{name} ({unit})" if unit else name)
-    return headers + [""] * (width - len(headers))
-
-
-def _settings(rows: list[Row], separator: str) -> dict[str, str]:
-    """Pairs written as "fs = 12000", as "fs,12000", or as a row of names over a row of values."""
-    rows = [list(itertools.dropwhile(operator.not_, cells.trimmed(_uncommented(r)))) for r in rows]
-    settings: dict[str, str] = {}
-    for row, below in itertools.pairwise([*rows, []]):
-        line = separator.join(row)[:_LONGEST_SETTING]
-        if spaced := re.fullmatch(r"([^\d:=]+) (\d.*)", line):
-            settings[spaced[1]] = spaced[2]
-        if len(row) > 1:
-            settings[row[0].rstrip(":= ")] = " ".join(row[1:3])
-        settings |= {key: value.strip() for key, value in _PAIR.findall(line)}
-        if len(row) == len(below) > 1 and cells.kind(below[0]) == "number":
-            settings |= dict(zip(row, below, strict=True))
-    return settings

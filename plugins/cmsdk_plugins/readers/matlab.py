@@ -12,10 +12,14 @@ import numpy as np
 from cmsdk import Bearing, FileContents, Reader, ReadError
 from cmsdk_plugins.cwru.recognition import recognise
 from cmsdk_plugins.readers import storage
-from cmsdk_plugins.readers.variables import MAX_DEPTH, StoredArray, to_channels
+from cmsdk_plugins.readers.variables import MAX_DEPTH, StoredArray, Unreadable, to_channels
 
 _HEADER_BYTES = 128
 _MOST_COMPRESSION = 1032  # Deflate's limit.
+_OBJECT = Unreadable(
+    "is a MATLAB table or other object, which only MATLAB can open. "
+    "Save plain arrays, or export it with writetable."
+)
 
 
 class MatlabReader(Reader):
@@ -27,7 +31,7 @@ class MatlabReader(Reader):
     def read(self, path: Path) -> FileContents:
         with path.open("rb") as file:
             header = file.read(_HEADER_BYTES)
-        is_hdf5 = header.startswith((b"MATLAB 7.3", b"\x89HDF"))
+        is_hdf5 = header.startswith((b"MATLAB 7", b"\x89HDF"))
         variables = _load_hdf5(path) if is_hdf5 else _load_classic(path, header)
         return recognise(variables) or _mfpt(variables) or FileContents(to_channels(variables))
 
@@ -58,11 +62,12 @@ def _promised_bytes(path: Path, byte_order: str) -> int:
 def _plain(value: Any) -> Any:
     """Cell arrays and arrays of structs as structs whose fields are numbered."""
     if type(value).__name__ == "MatlabOpaque":
-        raise ReadError(
-            "It holds a MATLAB table, timetable or other object, which only MATLAB can open. "
-            "Save plain arrays, or export it with writetable."
-        )
-    if isinstance(value, list) or getattr(value, "dtype", None) == np.dtype(object):
+        return _OBJECT
+    if type(value).__name__ == "mat_struct":  # scipy leaves these in arrays of two dimensions.
+        value = {name: getattr(value, name) for name in value._fieldnames}
+    if isinstance(value, np.ndarray) and value.dtype == object:
+        value = list(value.flat)
+    if isinstance(value, list):
         value = {str(position): item for position, item in enumerate(value)}
     if isinstance(value, Mapping):
         return {name: _plain(item) for name, item in value.items()}
@@ -85,7 +90,9 @@ def _load_hdf5(path: Path) -> dict[str, Any]:
         if isinstance(node, h5py.Group):
             return {name: load(node[name], depth + 1) for name in node if name[0] != "#"}
         kind = node.attrs.get("MATLAB_class", b"")
-        if node.attrs.get("MATLAB_empty") or "MATLAB_object_decode" in node.attrs:
+        if "MATLAB_object_decode" in node.attrs:
+            return _OBJECT
+        if node.attrs.get("MATLAB_empty"):
             return None
         if node.dtype.kind in "fiu" and node.size > max(storage.MAX_HELD_SAMPLES - held, 4096):
             name = node.name

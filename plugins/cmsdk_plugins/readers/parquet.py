@@ -7,6 +7,7 @@ from typing import Any
 
 from cmsdk import FileContents, Reader, ReadError
 from cmsdk_plugins.readers import storage
+from cmsdk_plugins.readers.column_kinds import refuse_interleaved
 from cmsdk_plugins.readers.columns import Column, merged, to_channels
 from cmsdk_plugins.readers.facts import stated_facts
 from cmsdk_plugins.readers.stamps import STAMP, stamp_column, written_stamp_column
@@ -48,6 +49,8 @@ def _column(name: str, values: Any) -> Column | None:
         return stamp_column(name, values.to_numpy(), UTC if getattr(kind, "tz", None) else None)
     if STAMP.fullmatch(str(values[0])):
         return written_stamp_column(name, [str(text or "") for text in values.to_pylist()])
+    if not types.is_primitive(kind):
+        refuse_interleaved(name, values[:64].to_pylist())
     if types.is_decimal(kind):
         values = values.cast("float64")
     elif not (types.is_floating(kind) or types.is_integer(kind)):

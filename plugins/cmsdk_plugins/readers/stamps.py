@@ -8,10 +8,11 @@ from datetime import datetime, timedelta, tzinfo
 import numpy as np
 
 from cmsdk import ReadError
-from cmsdk_plugins.readers.columns import Column, past_midnight
+from cmsdk_plugins.readers.columns import Column
+from cmsdk_plugins.readers.time_columns import past_midnight
 
 STAMP = re.compile(
-    r"(?:(?P<date>\d{1,4}[-/. ](?:\d{1,2}|[A-Za-z]{3})[-/. ]\d{1,4})[T ,_]+)?"
+    r"(?:(?P<date>\d{1,4}[-/. ](?:\d{1,2}|[A-Za-z]{3})[-/. ]\d{1,4})[T ,_]+|\d+ days?,? )?"
     r"(?:(?P<hours>\d{1,2}):)?(?P<minutes>\d{1,2}):(?P<seconds>\d\d(?:[.,]\d+)?)"
     r" ?(?P<half>[AaPp][Mm])? ?(?:Z|UTC|[-+]\d\d(?::?\d\d)?)?"
 )

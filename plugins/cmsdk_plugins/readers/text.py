@@ -66,13 +66,14 @@ def _sideways(lines: Iterable[str]) -> FileContents:
     separator = next((mark for mark in "\t;," if rows and mark in rows[0]), None)
     try:
         if not 0 < len(rows) <= variables.MOST_MATRIX_COLUMNS:
-            raise ValueError("there are too many for each to be a channel")
+            raise ValueError("too many rows for each to be a channel")
         if separator != ",":
             rows = [row.replace(",", ".") for row in rows]
         trimmed = [row.rstrip().removesuffix(separator or "") for row in rows]
         matrix = np.loadtxt(trimmed, delimiter=separator, comments=None)
     except ValueError as error:
         raise ReadError(
-            f"Its lines are very long, and {str(error)[:100]}. Put each channel in one column."
+            "Its lines are very long, but they are not a few rows of numbers. "
+            "Put each channel in one column."
         ) from error
     return FileContents(variables.to_channels({"": matrix}))

@@ -9,7 +9,7 @@ import attrs
 import numpy as np
 
 from cmsdk import Channel, ReadError
-from cmsdk_plugins.readers.columns import Column, merged, named_channels, separate
+from cmsdk_plugins.readers.columns import Column, SpectrumError, merged, named_channels, separate
 from cmsdk_plugins.readers.facts import stated_facts
 from cmsdk_plugins.readers.stamps import stamp_column
 from cmsdk_plugins.readers.storage import Windows
@@ -31,6 +31,13 @@ class StoredArray:
     def line(self, index: Callable[[slice], Any], length: int) -> Windows:
         """The series that `index(samples)` picks."""
         return Windows(self.path, length, lambda first, stop: self.fetch(index(slice(first, stop))))
+
+
+@attrs.frozen
+class Unreadable:
+    """A variable that cannot be opened. `reason` follows its name in a sentence."""
+
+    reason: str
 
 
 def to_channels(variables: Mapping[str, Any]) -> dict[str, Channel]:
@@ -55,7 +62,13 @@ def _walk(
     if prefix.count(".") > MAX_DEPTH:
         raise ReadError(f"Its structs are nested more than {MAX_DEPTH} deep.")
     structs = {name: value for name, value in variables.items() if isinstance(value, Mapping)}
-    arrays = {name: _as_array(value) for name, value in variables.items() if name not in structs}
+    closed = {name: value for name, value in variables.items() if isinstance(value, Unreadable)}
+    refused += [f"{prefix}{name} {value.reason}" for name, value in closed.items()]
+    arrays = {
+        name: value if isinstance(value, StoredArray) else np.asarray(value)
+        for name, value in variables.items()
+        if name not in structs and name not in closed
+    }
     own = stated_facts(_settings(arrays))
     tables = defaultdict(list)
     order: list[Column] = []
@@ -66,8 +79,11 @@ def _walk(
     by_length = {length: merged(facts, own) for length, facts in by_length.items()}
     stated, kept = merged(inherited, own), []
     for length, table in tables.items():
-        vibration, by_length[length] = separate(table, by_length.get(length, stated))
-        kept += vibration
+        try:
+            vibration, by_length[length] = separate(table, by_length.get(length, stated))
+            kept += vibration
+        except SpectrumError as error:
+            refused.append(str(error))
     found = [
         attrs.evolve(one, name=prefix + one.name, facts=by_length[len(one.values)])
         for one in order
@@ -76,10 +92,6 @@ def _walk(
     for name, struct in structs.items():
         found += _walk(struct, f"{prefix}{name}.", stated, by_length, refused)
     return found
-
-
-def _as_array(value: Any) -> Any:
-    return value if isinstance(value, StoredArray) else np.asarray(value)
 
 
 def _settings(arrays: Mapping[str, Any]) -> dict[str, Any]:
