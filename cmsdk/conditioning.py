@@ -31,8 +31,10 @@ def follow_tachometer(signal: Signal, tach: Signal) -> Signal:
     if stray < max(_STEADY * period, 1.5 / tach.fs):
         return signal.replace(rpm=60 / period)
     speeds = 60 / np.diff(pulses)
+    samples, fs = dsp.order_track(signal.samples, signal.fs, pulses)
     return signal.replace(
-        samples=dsp.order_track(signal.samples, signal.fs, pulses),
+        samples=samples,
+        fs=fs,
         rpm=60 / period,
         notes=(
             *signal.notes,
@@ -70,6 +72,6 @@ def require_rate(signal: Signal, fs: float | None) -> None:
 
 
 def at_rate(signal: Signal, fs: float | None) -> Signal:
-    if fs is None or signal.fs <= fs * (1 + _SAME_RATE):
+    if fs is None or abs(signal.fs / fs - 1) <= _SAME_RATE:
         return signal
     return signal.replace(samples=dsp.resample(signal.samples, signal.fs, fs), fs=fs)

@@ -58,6 +58,8 @@ class Segmenting:
         """
         seconds = max(_WINDOW_SECONDS, _WINDOW_REVOLUTIONS * 60 / signal.rpm if signal.rpm else 0)
         longest = min(seconds * signal.fs, _WINDOW_SAMPLES)
+        if len(signal) <= longest and not signal.gaps:
+            return [(0, len(signal))]
         segment = self.length(working_rate, signal.rpm)
         step = segment * signal.fs / working_rate if segment else 1
         edges = [0, *(gap for gap in signal.gaps if 0 < gap < len(signal)), len(signal)]

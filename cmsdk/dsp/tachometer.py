@@ -28,15 +28,20 @@ def pulse_times(samples: np.ndarray, fs: float) -> np.ndarray:
         raise
 
 
-def order_track(samples: np.ndarray, fs: float, pulses: np.ndarray) -> np.ndarray:
-    """The samples as they would be had the shaft kept its mean speed between the pulses."""
+def order_track(samples: np.ndarray, fs: float, pulses: np.ndarray) -> tuple[np.ndarray, float]:
+    """The samples as they would be had the shaft kept its mean speed, and their rate.
+
+    The rate is lower than `fs`: it keeps only the orders that were recorded at every speed.
+    """
     steady = np.linspace(pulses[0], pulses[-1], len(pulses))
-    times = np.arange(len(samples)) / fs
-    # Beyond the outer pulses the shift stays zero, so the length does not change.
-    warped = times + np.interp(times, steady, pulses - steady)
-    fine = resample(samples, fs, _OVERSAMPLING * fs)
-    tracked: np.ndarray = np.interp(warped * (_OVERSAMPLING * fs), np.arange(len(fine)), fine)
-    return tracked
+    fine_rate = _OVERSAMPLING * fs
+    fine = resample(samples, fs, fine_rate)
+    times = np.arange(len(fine)) / fine_rate
+    # Beyond the outer pulses the shift stays zero, so the duration does not change.
+    tracked = np.interp(times + np.interp(times, steady, pulses - steady), times, fine)
+    # In hundredths, a ratio that resamples quickly.
+    rate = fs * max(1, round(100 * np.diff(pulses).min() / (steady[1] - steady[0]))) / 100
+    return resample(tracked, fine_rate, rate), rate
 
 
 def _leading_edges(samples: np.ndarray) -> np.ndarray:

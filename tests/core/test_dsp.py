@@ -66,8 +66,8 @@ def test_random_pulses_are_refused():
 
 def test_order_tracking_turns_a_swept_order_into_a_line():
     pulses = np.interp(np.arange(1, 121), RAMP, TIME)
-    tracked = dsp.order_track(np.sin(2 * np.pi * 17.3 * RAMP), FS, pulses)
-    spectrum = PowerSpectrum.of(tracked, FS)
+    tracked, rate = dsp.order_track(np.sin(2 * np.pi * 17.3 * RAMP), FS, pulses)
+    spectrum = PowerSpectrum.of(tracked, rate)
     line = spectrum.line(17.3 * 119 / (pulses[-1] - pulses[0]), 0.0005)
     assert spectrum.power[line].sum() == pytest.approx(0.5, rel=0.01)
 

@@ -5,6 +5,7 @@ import tracemalloc
 
 import numpy as np
 import pytest
+import scipy.signal
 from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.naive_bayes import GaussianNB
@@ -226,3 +227,16 @@ def test_a_diagnosis_travels_as_json_and_between_processes():
     assert [item.title for item in copy.evidence] == [item.title for item in diagnosis.evidence]
     assert diagnosis.evidence[0] is diagnosis.envelope_spectrum
     assert diagnosis.evidence[0].supports == "inner_race"
+
+
+@pytest.mark.parametrize("number", [97, 105, 130, 209, 234])
+def test_real_recordings_keep_their_verdict_on_a_ramp(data, number):
+    steady = cmsdk.read(data / "cwru" / f"{number}.mat")[0]
+    time = np.arange(len(steady)) / steady.fs
+    played = 0.9 * time + 0.1 * time**2 / steady.duration
+    fine = scipy.signal.resample(steady.samples, 8 * len(steady))
+    ramp = np.interp(played * 8 * steady.fs, np.arange(len(fine)), fine)
+    pulses = played * steady.rpm / 60 % 1 < 0.05
+    capture = Capture({"x": Signal(ramp, steady.fs), "key": Signal(pulses, steady.fs)})
+    [diagnosis] = cmsdk.diagnose(capture, tach="key", bearing="6205")
+    assert diagnosis.verdict == cmsdk.diagnose(steady).verdict != "uncertain"
