@@ -108,8 +108,8 @@ def _scaling(bench: Bench, extractor: FeatureExtractor) -> None:
     small, large = _vibration(1_000_000), _vibration(10_000_000)
     bench.overhead(
         f"{kind}, segments of a prime length",
-        _extracting(extractor, _cut(small, 49_999)),
-        {"50,000 samples": _extracting(extractor, _cut(small, 50_000))},
+        _extracting(extractor, _cut(large, 49_999)),
+        {"50,000 samples": _extracting(extractor, _cut(large, 50_000))},
     )
     bench.growth(
         f"{kind}, growth from 1 to 10 million samples, Monitor.features",
