@@ -80,7 +80,7 @@ def test_a_real_recording_comes_back_with_its_samples_and_its_verdict(data, mock
 
 
 @pytest.mark.slow
-def test_a_thousand_injected_faults_never_pass_as_good_data(mock_daq, connect, caplog):
+def test_a_thousand_injected_faults_never_pass_as_good_data(mock_daq, connect, eventually, caplog):
     caplog.set_level("ERROR")
     # Every value occurs once, so that a sample tells where in the recording it came from.
     order = np.random.default_rng(0).permutation(4000)
@@ -91,6 +91,7 @@ def test_a_thousand_injected_faults_never_pass_as_good_data(mock_daq, connect, c
         random = np.random.default_rng(seed)
         kind = random.choice(LINK_FAULTS + LASTING_FAULTS)
         daq.heal()
+        eventually(lambda: daq.connections == 0)  # Or the last one might take the next fault.
         struck = daq.faults.struck
         daq.inject(kind, after=0 if kind == "coerced_rate" else random.integers(10), seconds=0.05)
         if seed % 5 == 0:

@@ -112,7 +112,7 @@ def test_a_fault_is_diagnosed_from_the_server(station):
 
 def test_it_carries_on_after_the_server_drops_the_connection(station, server):
     station.store(0)
-    captures = iter(station.sensor(captures=2, backoff=0))
+    captures = iter(station.sensor(captures=2, backoff=0, timeout=2, retries=30))
     next(captures)
     for transport in list(server.aio_obj.iserver.asyncio_transports):
         server.tloop.loop.call_soon_threadsafe(transport.abort)

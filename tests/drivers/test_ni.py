@@ -13,7 +13,7 @@ import cmsdk
 from cmsdk.testing import check_sensor
 from cmsdk_drivers import ICP, NIDAQ, SimulatedRig
 
-AVAILABLE, CHANNEL_COUNT = 0x1223, 0x217B
+AVAILABLE, CHANNEL_COUNT, CHANNEL_NAMES = 0x1223, 0x217B, 0x1823
 OVERLOADED, OPEN, OVERCURRENT = 0x2174, 0x3100, 0x29E6
 VOLTAGE_RANGES, COUPLING = 0x2990, 0x64
 UNSUPPORTED = nidaqmx.DaqError("Specified property is not supported.", -200452)
@@ -34,7 +34,8 @@ class Card:
         library.get_timing_attribute_double.side_effect = self.rate
         library.get_read_attribute_uint32.side_effect = self.read_attribute
         library.get_read_attribute_bool.side_effect = self.flag
-        library.get_read_attribute_string.side_effect = lambda _, name, *size: self.flags[name - 1]
+        library.get_read_attribute_string.side_effect = self.names
+        library.get_chan_attribute_int32.return_value = constants.ChannelType.ANALOG_INPUT.value
         library.set_chan_attribute_bool.side_effect = UNSUPPORTED
         library.start_task.side_effect = lambda _: setattr(self, "running", True)
         library.stop_task.side_effect = lambda _: setattr(self, "running", False)
@@ -55,6 +56,11 @@ class Card:
             AVAILABLE: self.available,
             CHANNEL_COUNT: channels // library.create_task.call_count,
         }[name]
+
+    def names(self, _, name, *size):
+        if name == CHANNEL_NAMES:
+            return ",".join(["channel"] * self.read_attribute(_, CHANNEL_COUNT))
+        return self.flags[name - 1]
 
     def flag(self, _, name):
         if name not in self.flags:
