@@ -103,13 +103,13 @@ def _one_row_at_a_time(bench: Bench) -> None:
 
 
 def _growth(bench: Bench, name: str, model: BaseEstimator) -> None:
-    if not bench.wants(f"{name} growth, 20,000 to 200,000 rows"):
-        return
-    X, y = _classes(200_000)
-    title = f"{name} growth, 20,000 to 200,000 rows"
-    bench.growth(f"{title}, fit", _fit(model, X[:20_000], y[:20_000]), _fit(model, X, y))
-    predict = clone(model).fit(X[:1000], y[:1000]).predict
-    bench.growth(f"{title}, predict", partial(predict, X[:20_000]), partial(predict, X))
+    # EFB's first 10,000 rows need hardly any merging, so a small fit is cheaper for each row.
+    rows = 100_000 if name == "EFB" else 20_000
+    if bench.wants(title := f"{name} growth, {rows:,} to {10 * rows:,} rows"):
+        X, y = _classes(10 * rows)
+        bench.growth(f"{title}, fit", _fit(model, X[:rows], y[:rows]), _fit(model, X, y))
+        predict = clone(model).fit(X[:1000], y[:1000]).predict
+        bench.growth(f"{title}, predict", partial(predict, X[:rows]), partial(predict, X))
 
 
 def _fbls(X: np.ndarray, y: np.ndarray) -> np.ndarray:

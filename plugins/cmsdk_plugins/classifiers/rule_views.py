@@ -81,7 +81,8 @@ def plot(model: BeliefClassifier, names: list[str]) -> Figure:
             plane.scatter(*model.centres_[own][:, [across, up]].T, s=sizes[own], alpha=0.6)
             for own in labels == model.classes_[:, None]
         ]
-        plane.legend(dots, [str(label) for label in model.classes_])
+        # The space keeps matplotlib from hiding a label that starts with an underscore.
+        plane.legend(dots, [f" {label}" for label in model.classes_])
         title = f"{len(labels)} rules, sized by support"
         plane.set(xlabel=names[across], ylabel=names[up], title=title)
     return figure
