@@ -39,7 +39,7 @@ class Inbox(Sensor):
 
     @abstractmethod
     def read(self, name: str) -> Capture:
-        """A recording, with `start` set on its signals."""
+        """A recording, with `start` set on its signals. FileNotFoundError if it has gone."""
 
     def open(self) -> None:
         self._closed.clear()

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 import json
+import logging
 import sqlite3
 from typing import Any
 
@@ -18,15 +19,10 @@ from cmsdk.plant.records import SEVERITIES
 from cmsdk.plant.sightings import HIGH_LEVEL, NO_DATA, Sighting
 from cmsdk.verdicts import BAD_DATA, UNCERTAIN
 
-CALM_LEVEL = 0.6  # Hysteresis: 1.5 times the baseline, where the limit is 2 times.
+logger = logging.getLogger("cmsdk.plant")
+
+_CALM_LEVEL = 0.6  # Hysteresis: 1.5 times the baseline, where the limit is 2 times.
 _CLEARLY_STRONGER = 1.5  # What it takes to move an alarm from the point that it names.
-
-
-def open_alarms(history: History, machine: str) -> list[sqlite3.Row]:
-    """A machine's alarms that have not cleared, oldest first."""
-    sql = """SELECT alarms.* FROM points CROSS JOIN alarms ON point = points.id
-        WHERE machine = ? AND cleared_at IS NULL ORDER BY alarms.id"""
-    return history.query(sql, machine)
 
 
 @attrs.frozen(slots=False)
@@ -71,7 +67,7 @@ class Review:
 
     def all_is_calm(self) -> bool:
         """Whether this capture may enter a baseline."""
-        raised = (self.now.level or 0) >= CALM_LEVEL
+        raised = (self.now.level or 0) >= _CALM_LEVEL
         return not (self.now.signs or raised or self._own_alarms("fault", "level"))
 
     def _showing(self, verdict: str) -> list[Sighting]:
@@ -98,7 +94,9 @@ class Review:
     def _alarm_elsewhere(self, verdict: str) -> sqlite3.Row | None:
         """Another point's alarm that accounts for what shows here."""
         sign = self.now.signs[verdict]
-        for alarm in open_alarms(self.history, self.point["machine"]):
+        sql = """SELECT alarms.* FROM points CROSS JOIN alarms ON point = points.id
+            WHERE machine = ? AND cleared_at IS NULL ORDER BY alarms.id"""
+        for alarm in self.history.query(sql, self.point["machine"]):
             same = alarm["verdict"] == verdict
             if same and sign.may_be(sightings.Sign(0, alarm["frequency"])):
                 return alarm
@@ -131,11 +129,12 @@ class Review:
             events.change(self.history, alarm["id"], also_at=also_at)
 
     def _raise(self, kind: str, verdict: str) -> None:
-        columns = {"kind": kind, "verdict": verdict, "frequency": self.now.signs[verdict].frequency}
+        columns: dict[str, Any] = {"kind": kind, "verdict": verdict}
+        columns["frequency"] = self.now.signs[verdict].frequency
         severity = self._severity(kind)
         if kind == "fault" and (unexplained := self._own_alarms("level")):
             severity = max(severity, unexplained[0]["severity"], key=SEVERITIES.index)
-            self._announce(unexplained[0], "escalated", verdict, severity=severity, columns=columns)
+            self._announce(unexplained[0], "escalated", verdict, severity=severity, **columns)
             return
         self._keep_evidence(verdict)
         events.raise_alarm(
@@ -164,15 +163,7 @@ class Review:
             if SEVERITIES.index(severity) > SEVERITIES.index(worst["severity"]):
                 self._announce(worst, "escalated", HIGH_LEVEL, severity=severity)
 
-    def _announce(
-        self,
-        alarm: sqlite3.Row,
-        event: str,
-        shown: str,
-        columns: dict[str, Any] | None = None,
-        **more: Any,
-    ) -> None:
-        changes = (columns or {}) | more
+    def _announce(self, alarm: sqlite3.Row, event: str, shown: str, **changes: Any) -> None:
         reason = self._reason(changes.get("kind", alarm["kind"]))
         events.change(self.history, alarm["id"], reason=reason, acknowledged_at=None, **changes)
         self._keep_evidence(shown)
@@ -187,7 +178,12 @@ class Review:
         for sighting in self._showing(verdict):
             sql = "UPDATE waveforms SET kept = 1 WHERE measurement = ? AND NOT kept"
             self.history.query(sql, sighting.measurement)
-        for position, item in enumerate(packing.pack_evidence(self.diagnosis.evidence)):
+        try:
+            evidence = packing.pack_evidence(self.diagnosis.evidence)
+        except Exception as error:  # It is built by plugins, and the alarm matters more.
+            logger.warning("%s: the alarm's evidence is not kept: %r", self.point["name"], error)
+            return
+        for position, item in enumerate(evidence):
             sql = "INSERT OR REPLACE INTO evidence VALUES (?, ?, ?, ?, ?)"
             self.history.query(sql, self.now.measurement, position, *item)
 
@@ -196,7 +192,7 @@ class Review:
         if alarm["verdict"] in self.now.signs:
             last_seen = max(alarm["last_seen"], self.now.time)
             events.change(self.history, alarm["id"], quiet=0, last_seen=last_seen)
-        elif alarm["kind"] != "sensor" and (self.now.level or 0) >= CALM_LEVEL:
+        elif alarm["kind"] != "sensor" and (self.now.level or 0) >= _CALM_LEVEL:
             events.change(
                 self.history, alarm["id"], quiet=0
             )  # Lines fade in a bearing's last days.

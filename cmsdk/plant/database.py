@@ -58,7 +58,8 @@ def _prepare(database: sqlite3.Connection, path: Path, create: bool) -> None:
         )
     # FULL: a commit outlives a power cut too. Wiping each expired waveform would double the writes.
     database.executescript(
-        "PRAGMA synchronous = FULL; PRAGMA foreign_keys = ON; PRAGMA secure_delete = OFF"
+        """PRAGMA synchronous = FULL; PRAGMA secure_delete = OFF; PRAGMA foreign_keys = ON;
+        PRAGMA wal_autocheckpoint = 4000"""
     )
 
 

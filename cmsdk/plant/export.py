@@ -12,7 +12,6 @@ import attrs
 import pandas as pd
 
 from cmsdk.atomic import atomic_write
-from cmsdk.extras import import_extra
 from cmsdk.plant.history import History
 from cmsdk.plant.records import Alarm
 from cmsdk.table_export import spreadsheet_text, table_format
@@ -87,8 +86,9 @@ def _write_csv(frames: Iterator[pd.DataFrame], file: BinaryIO) -> None:
 
 
 def _write_parquet(frames: Iterator[pd.DataFrame], file: BinaryIO) -> None:
-    arrow = import_extra("pyarrow", extra="parquet")
-    parquet = import_extra("pyarrow.parquet", extra="parquet")
+    import pyarrow as arrow
+    from pyarrow import parquet
+
     tables = (arrow.Table.from_pandas(frame, preserve_index=False) for frame in frames)
     first = next(tables)
     with parquet.ParquetWriter(file, first.schema) as writer:

@@ -7,6 +7,7 @@ import logging
 import tempfile
 import time
 from collections import Counter
+from collections.abc import Sequence
 from datetime import datetime
 from pathlib import Path
 
@@ -76,9 +77,11 @@ def train(history: History, point: str) -> None:
     saved = None
     if HEALTHY in counts and len(counts) > 1:
         try:
-            saved = _fit(history, examples)
-        except DataError as error:
+            saved = _fit(history, examples, history.point(point).settings.get("ignore", ()))
+        except (CmsdkError, OSError) as error:
             logger.warning("%s cannot learn from its examples: %s", point, error)
+            history.query("UPDATE points SET learned = ?2 WHERE id = ?1", *row)
+            return
     with transaction(history.database):
         # If the examples changed meanwhile, whoever changed them has another training due.
         sql = """UPDATE points SET learned = ?2, model = NULL WHERE id = ?1 AND lessons = ?2
@@ -194,10 +197,15 @@ def _examples(history: History, point: int) -> dict[int, str]:
     return dict(sorted(examples.items()))
 
 
-def _fit(history: History, examples: dict[int, str]) -> bytes:
-    signals = [history.diagnosis(measurement).signal for measurement in examples]
-    monitor = Monitor.preset("robust", classifier="efb")
-    monitor.fit(filter(None, signals), examples.values())
+def _fit(history: History, examples: dict[int, str], ignore: Sequence[str]) -> bytes:
+    signals = [one for one in (history.diagnosis(each).signal for each in examples) if one]
+    if all(signal.bearing and signal.rpm for signal in signals):
+        monitor = Monitor.preset("robust", classifier="efb", ignore=ignore)
+    else:  # With no fault rates to look at, it goes by the vibration's shape.
+        monitor = Monitor(
+            extractors=["wpd", "time-frequency-stats"], classifier="efb", samples=4096
+        )
+    monitor.fit(signals, examples.values())
     with tempfile.TemporaryDirectory() as folder:
         monitor.save(path := Path(folder, "learned.cmsdk"))
         return path.read_bytes()

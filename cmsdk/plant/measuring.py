@@ -3,15 +3,18 @@
 from __future__ import annotations
 
 import logging
-import os
+import queue
 import threading
 import time
+from concurrent.futures import Future
 from datetime import datetime
+from typing import Self
 
 import attrs
 
 from cmsdk.channel_names import UnknownChannelError
 from cmsdk.diagnosis import Diagnosis
+from cmsdk.dsp.kernels import usable_cores
 from cmsdk.errors import CmsdkError, MissingInfoError, SettingError
 from cmsdk.plant.assembly import Plant, Station
 from cmsdk.plant.feedback import with_learned
@@ -23,7 +26,7 @@ logger = logging.getLogger("cmsdk.plant")
 
 
 class Measurer:
-    """Shared by all sensors' threads.
+    """Diagnoses for all sensors' threads, on every core. A context manager.
 
     Attributes:
         mistake: The last error that the plant file, not a recording, is to blame for.
@@ -31,8 +34,29 @@ class Measurer:
 
     def __init__(self, plant: Plant) -> None:
         self._zone, self._hide = plant.config.timezone, plant.secrets.hide
-        self._cores = threading.Semaphore(max(2, os.cpu_count() or 1))
+        self._jobs: queue.SimpleQueue[tuple[Station, Capture, Future[Diagnosis]] | None]
+        self._jobs = queue.SimpleQueue()
+        self._workers = max(2, usable_cores())  # Two at least, for when one has a very long file.
         self.mistake: str | None = None
+
+    def __enter__(self) -> Self:
+        # A few threads reuse their memory, where one for each sensor would each hold on to some.
+        # Unlike an executor's, these cannot keep a stopped service from exiting.
+        for _ in range(self._workers):
+            threading.Thread(target=self._work, daemon=True).start()
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        for _ in range(self._workers):
+            self._jobs.put(None)
+
+    def _work(self) -> None:
+        for station, capture, answer in iter(self._jobs.get, None):
+            try:
+                diagnosis = _only(station.monitor.diagnose(capture))
+                answer.set_result(with_learned(diagnosis, station.learned))
+            except Exception as error:
+                answer.set_exception(error)
 
     def seconds(self, moment: datetime | None) -> float:
         """Since 1970. A time without a zone is in the plant's zone, or else this computer's."""
@@ -42,13 +66,15 @@ class Measurer:
 
     def describe(self, error: Exception) -> str:
         """An error's text, fit to store."""
-        return self._hide(str(error) if isinstance(error, CmsdkError) else repr(error))
+        text = str(error) if isinstance(error, CmsdkError) else f"{type(error).__name__}: {error}"
+        return self._hide(text).encode(errors="backslashreplace").decode()
 
     def measure(self, station: Station, capture: Capture, file: File | None = None) -> Result:
         """Diagnose a point's channel. One that cannot be diagnosed is `bad_data`."""
+        answer: Future[Diagnosis] = Future()
+        self._jobs.put((station, capture, answer))
         try:
-            with self._cores:
-                diagnosis = with_learned(_only(station.monitor.diagnose(capture)), station.learned)
+            diagnosis = answer.result()
         except Exception as error:
             return self.failure(station, error, self.seconds(capture[0].start), file)
         if diagnosis.source and (hidden := self._hide(diagnosis.source)) != diagnosis.source:

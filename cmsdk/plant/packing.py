@@ -2,8 +2,9 @@
 
 import io
 import json
+import math
 import sqlite3
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import attrs
@@ -21,6 +22,17 @@ _ENVELOPE_HARMONICS = 4.2  # Of the inner-race frequency, the highest of a beari
 _EVIDENCE_TYPES = {kind.__name__: kind for kind in (Spectrum, Heatmap, Table)}
 
 to_json = json.JSONEncoder(separators=(",", ":"), default=lambda value: value.tolist()).encode
+
+
+def pack_figures(figures: Mapping[Any, Any]) -> str:
+    """Scores or indicators. JSON has no NaN, so a plugin's is left out."""
+    return to_json(
+        {
+            str(key): one
+            for key, one in figures.items()
+            if isinstance(one, str) or math.isfinite(one)
+        }
+    )
 
 
 def pack_details(diagnosis: Diagnosis) -> str:

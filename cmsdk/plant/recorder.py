@@ -141,26 +141,29 @@ class Recorder:
             rpm=diagnosis.rpm,
             unit=unit,
             rise=comparison.rise,
-            scores=packing.to_json({str(label): one for label, one in diagnosis.scores.items()}),
-            indicators=packing.to_json(dict(diagnosis.indicators)),
+            scores=packing.pack_figures(diagnosis.scores),
+            indicators=packing.pack_figures(diagnosis.indicators),
         )
         self._store_details(point["id"], measurement, diagnosis)
-        if stopped:
-            return measurement
-
-        earlier = [one for one in sightings.load(point["sightings"]) if one.measurement != replaced]
-        suspected = sightings.suspicion(diagnosis)
-        now = sightings.Sighting(measurement, result.time, comparison.level, signs, suspected)
-        recent = [*earlier, now][-rules.window :]
-        history.query(
-            "UPDATE points SET sightings = ? WHERE id = ?", packing.to_json(recent), point["id"]
-        )
-        review = alarms.Review(history, rules, point, recent, diagnosis, comparison)
-        review.run()
-        wanted = baseline is None or baseline["captures"] < rules.baseline_captures
-        if wanted and review.all_is_calm():
-            baselines.learn(history, baseline, measurement)
+        if not stopped:
+            suspected = sightings.suspicion(diagnosis)
+            now = sightings.Sighting(measurement, result.time, comparison.level, signs, suspected)
+            recent = self._remember(point, now)
+            review = alarms.Review(history, rules, point, recent, diagnosis, comparison)
+            review.run()
+            wanted = baseline is None or baseline["captures"] < rules.baseline_captures
+            if wanted and review.all_is_calm():
+                baselines.learn(history, baseline, measurement)
         return measurement
+
+    def _remember(self, point: sqlite3.Row, now: sightings.Sighting) -> list[sightings.Sighting]:
+        """Add a capture to the point's last few, where it may replace its own shorter self."""
+        earlier = sightings.load(point["sightings"])
+        recent = [*(one for one in earlier if one.measurement != now.measurement), now]
+        del recent[: -self._config.alarms.window]
+        sql = "UPDATE points SET sightings = ? WHERE id = ?"
+        self._history.query(sql, packing.to_json(recent), point["id"])
+        return recent
 
     def _was_silent_while_machine_ran(self, point: sqlite3.Row, before: float) -> bool:
         """A disconnected sensor looks like a machine at rest, unless its neighbours say otherwise.

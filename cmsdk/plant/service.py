@@ -4,15 +4,16 @@ from __future__ import annotations
 
 import logging
 import os
-import queue
 import sqlite3
+import threading
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
 from pathlib import Path
 
 from cmsdk.errors import SettingError
-from cmsdk.plant import scheduler
+from cmsdk.inbox import Inbox
+from cmsdk.plant import backlog, scheduler
 from cmsdk.plant.assembly import Plant
 from cmsdk.plant.database import HistoryError
 from cmsdk.plant.history import History
@@ -24,7 +25,6 @@ from cmsdk.plant.upkeep import Upkeep
 logger = logging.getLogger("cmsdk.plant")
 
 _TICK = 0.05  # What arrives within one tick shares one commit.
-_WAITING_RESULTS = 64  # Beyond this the sensors pause, so that memory stays flat.
 _GRACE = 3.0  # Seconds that a stop leaves for measurements, and again for deliveries.
 
 
@@ -51,43 +51,52 @@ class Service:
             plant.secrets.hidden_from_logs(),
             _sole_use(path),
             History(path, create=True) as history,
+            Measurer(plant) as measurer,
         ):
-            enrol_sinks(history, plant.sinks)
-            recorder = Recorder(history, plant.config)
-            recorder.enrol()
-            results: queue.Queue[Result | Outage] = queue.Queue(_WAITING_RESULTS)
-            shift = scheduler.Shift(measurer=Measurer(plant), submit=results.put, once=once)
-            upkeep = Upkeep(plant, shift.over)
-            upkeep.update_models(history)
-            collectors = scheduler.collectors([*plant.feeds.values()], shift, recorder.files_done)
-            couriers = [Courier(path, name, sink) for name, sink in plant.sinks.items()]
-            for thread in (*couriers, *collectors, *(() if once else (upkeep,))):
-                thread.start()
-            try:
-                stored = self._store_all(recorder, results, collectors, shift)
-            finally:
-                _end(shift, collectors)
-                self._finish(couriers)
-            if self._stop_time is None:
-                if upkeep.is_alive():
-                    upkeep.join()
-                upkeep.update_models(history)
-                upkeep.write_report()
-        if once and shift.measurer.mistake:
+            stored = self._work(history, scheduler.Shift(measurer=measurer, once=once))
+        if once and measurer.mistake:
             raise SettingError(
-                f"{shift.measurer.mistake} Correct the plant file and run it again; the files "
-                "that failed are then tried again."
+                f"{measurer.mistake} Correct the plant file and run it again; the files that "
+                "failed are then tried again."
             )
+        return stored
+
+    def _work(self, history: History, shift: scheduler.Shift) -> int:
+        plant = self._plant
+        enrol_sinks(history, plant.sinks)
+        recorder = Recorder(history, plant.config)
+        recorder.enrol()
+        upkeep = Upkeep(plant, shift.over)
+        upkeep.update_models(history)
+        collectors = [
+            backlog.InboxCollector(feed, shift, recorder.files_done)
+            if isinstance(feed.sensor, Inbox)
+            else scheduler.LiveCollector(feed, shift)
+            for feed in plant.feeds.values()
+        ]
+        backlog.introduce(one for one in collectors if isinstance(one, backlog.InboxCollector))
+        couriers = [Courier(plant.history_path, name, sink) for name, sink in plant.sinks.items()]
+        for thread in (*couriers, upkeep, *collectors):
+            thread.start()
+        try:
+            stored = self._store_all(recorder, collectors, shift)
+        finally:
+            _end(shift, collectors)
+            for courier in couriers:
+                courier.finish()
+            self._await([*couriers, upkeep])
+        if self._stop_time is None:
+            upkeep.update_models(history)
+            upkeep.write_report()
         return stored
 
     def _store_all(
         self,
         recorder: Recorder,
-        results: queue.Queue[Result | Outage],
         collectors: Sequence[scheduler.Collector],
         shift: scheduler.Shift,
     ) -> int:
-        stored, busy = 0, True
+        results, stored, busy = shift.results, 0, True
         while busy:
             time.sleep(0 if results.full() else _TICK)
             if self._stop_time:
@@ -120,12 +129,10 @@ class Service:
                     logger.warning("The history can be written again.")
                 return stored
 
-    def _finish(self, couriers: Sequence[Courier]) -> None:
-        for courier in couriers:
-            courier.finish()
-        for courier in couriers:
-            while courier.is_alive() and not self._out_of_time(2 * _GRACE):
-                courier.join(_TICK)
+    def _await(self, threads: Sequence[threading.Thread]) -> None:
+        for thread in threads:
+            while thread.is_alive() and not self._out_of_time(2 * _GRACE):
+                thread.join(_TICK)
 
     def _out_of_time(self, grace: float) -> bool:
         return self._stop_time is not None and time.monotonic() > self._stop_time + grace

@@ -52,8 +52,10 @@ class Sighting(NamedTuple):
 
 def load(text: str) -> list[Sighting]:
     """A point's `sightings` column."""
-    stored = (Sighting(*fields) for fields in json.loads(text))
-    return [one._replace(signs={k: Sign(*v) for k, v in one.signs.items()}) for one in stored]
+    return [
+        Sighting(measurement, time, level, {k: Sign(*v) for k, v in signs.items()}, suspected)
+        for measurement, time, level, signs, suspected in json.loads(text)
+    ]
 
 
 def suspicion(diagnosis: Diagnosis) -> str | None:

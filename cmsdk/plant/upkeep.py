@@ -1,7 +1,7 @@
 """Slow work beside the measuring: learning from inspections, and the fleet page."""
 
 import logging
-import math
+import sqlite3
 import threading
 import time
 
@@ -13,6 +13,7 @@ from cmsdk.plant.history import History
 logger = logging.getLogger("cmsdk.plant")
 
 _POLL = 1.0
+_FIRST_REPORT_SECONDS = 3.0
 _REPORT_SECONDS = 10.0
 _REPORT_SHARE = 0.1  # Of the time, at most, goes to the page of a large plant.
 
@@ -25,9 +26,16 @@ class Upkeep(threading.Thread):
         self._plant, self._over = plant, over
         self._stations = {station.name: station for station in plant.stations}
         self._models: dict[str, int | None] = dict.fromkeys(self._stations)
-        self._report_due = -math.inf
+        self._report_due = time.monotonic() + _FIRST_REPORT_SECONDS
 
     def run(self) -> None:
+        while not self._over.wait(_POLL):
+            try:
+                self._watch()
+            except (CmsdkError, sqlite3.Error) as error:  # The service reports a failing history.
+                logger.debug("Upkeep starts again: %s", error)
+
+    def _watch(self) -> None:
         with History(self._plant.history_path) as history:
             reported = None
             while not self._over.wait(_POLL):
@@ -39,11 +47,8 @@ class Upkeep(threading.Thread):
 
     def update_models(self, history: History) -> None:
         """Train where there are new examples, and put each point's latest model to use."""
-        try:
-            for point in feedback.points_to_train(history):
-                feedback.train(history, point)
-        except Exception as error:
-            logger.warning("Learning from inspections failed: %s", error)
+        for point in feedback.points_to_train(history):
+            feedback.train(history, point)
         for name, model in history.query("SELECT name, model FROM points WHERE active"):
             if model != self._models[name]:
                 self._models[name] = model

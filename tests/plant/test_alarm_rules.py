@@ -204,3 +204,9 @@ def test_only_recent_waveforms_expire(desk):
         one.id for one in desk.history.measurements("m/a") if desk.history.diagnosis(one.id).signal
     ]
     assert held == [*range(1, 21), 31, 32, 33, *range(46, 51)]
+
+
+def test_a_plugins_broken_evidence_or_nan_does_not_cost_the_alarm(desk):
+    desk.feed("outer_race", 3, offers=[lambda: 1 / 0], indicators={"rms": 1.0, "odd": float("nan")})
+    assert desk.told() == [RAISED]
+    assert desk.history.measurements("m/a")[0].indicators == {"rms": 1.0}

@@ -1,5 +1,6 @@
 import os
 import shutil
+import sys
 from datetime import UTC, datetime
 
 import numpy as np
@@ -160,3 +161,11 @@ def test_the_folder_is_an_ordinary_sensor_too(site):
     sensor.close()
     assert list(run) == []
     check_sensor(sensor)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs names in any encoding")
+def test_a_name_in_another_encoding_is_no_obstacle(site):
+    site.record("healthy")
+    (site.recordings / "0000.npz").rename(site.recordings / os.fsdecode(b"\xd6lpumpe.npz"))
+    (site.recordings / os.fsdecode(b"\xd6l.npz")).write_text("damaged")
+    assert (site.run(), site.run(), sorted(site.verdicts())) == (2, 0, ["bad_data", "healthy"])

@@ -51,6 +51,7 @@ class Folder(cmsdk.Inbox):
         self.path, self.pattern, self.settle = Path(path), pattern, settle
         self.fs, self.rpm, self.unit = fs, rpm, unit
         self._watched: dict[str, tuple[str, float]] = {}  # Name -> version, and when it is ripe.
+        self._undecodable: dict[str, Path] = {}
 
     def finished(self, *, wait: bool = False) -> dict[str, str]:
         self._scan()
@@ -66,14 +67,18 @@ class Folder(cmsdk.Inbox):
         return time_in_name(name) or self.read(name)[0].start or self._file_time(name)
 
     def read(self, name: str) -> cmsdk.Capture:
-        capture = cmsdk.read(self.path / name, fs=self.fs, rpm=self.rpm, unit=self.unit)
+        written = self._file_time(name)
+        capture = cmsdk.read(self._path_of(name), fs=self.fs, rpm=self.rpm, unit=self.unit)
         stated = next((signal.start for signal in capture.values() if signal.start), None)
-        start = stated or time_in_name(name) or self._file_time(name)
+        start = stated or time_in_name(name) or written
         signals = {key: one.replace(start=one.start or start) for key, one in capture.items()}
         return cmsdk.Capture(signals, tach=capture.tach, source=name, label=capture.label)
 
     def _file_time(self, name: str) -> datetime:
-        return datetime.fromtimestamp((self.path / name).stat().st_mtime, UTC)
+        return datetime.fromtimestamp(self._path_of(name).stat().st_mtime, UTC)
+
+    def _path_of(self, name: str) -> Path:
+        return self._undecodable.get(name) or self.path / name
 
     def _scan(self) -> None:
         watched = {}
@@ -100,7 +105,11 @@ class Folder(cmsdk.Inbox):
                 continue
             try:
                 status = path.stat()
-            except FileNotFoundError:
+            except OSError:  # Just removed, or a link that leads nowhere.
                 continue
             if stat.S_ISREG(status.st_mode) and status.st_size:
-                yield name, status
+                # A name in another encoding is not text, and could be neither stored nor shown.
+                text = os.fsencode(name).decode(errors="backslashreplace")
+                if text != name:
+                    self._undecodable[text] = path
+                yield text, status
