@@ -24,8 +24,9 @@ from benchmarks.harness import Bench, Job, best_times
 FS = 48_000
 LENGTHS = (1_000, 480_000, 10_000_000)
 # Where the libraries take minutes to write or read more.
-LONGEST = {"csv": 2_000_000, "semicolon.csv": 2_000_000, "uff": 480_000, "xlsx": 50_000}
-FORMATS = ("npy", "npz", "mat", "v73.mat", "wav", "tdms", "parquet", "csv", "semicolon.csv")
+LONGEST = dict.fromkeys(("semicolon.csv", "iso.csv", "aligned.txt", "lvm", "uff"), 480_000)
+LONGEST |= {"csv": 2_000_000, "xlsx": 50_000}
+BINARY_FORMATS = ("npy", "npz", "mat", "v73.mat", "wav", "tdms", "parquet")
 
 Bare = dict[str, Job]
 
@@ -33,7 +34,7 @@ Bare = dict[str, Job]
 def run(bench: Bench) -> None:
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
-        for kind in (*FORMATS, "uff", "xlsx"):
+        for kind in (*BINARY_FORMATS, *LONGEST):
             for length in sorted({min(one, LONGEST.get(kind, one)) for one in LENGTHS}):
                 _reading(bench, folder / f"recording.{kind}", kind, length)
         for kind in ("mat", "wav", "npz", "csv"):
@@ -99,6 +100,17 @@ def _write(path: Path, kind: str, samples: np.ndarray) -> Bare:
         case "semicolon.csv":
             table.to_csv(path, index=False, float_format="%.8f", sep=";", decimal=",")
             return {"pandas": lambda: pd.read_csv(path, sep=";", decimal=",")}
+        case "aligned.txt":
+            np.savetxt(path, table, "%14.8f")
+            return {"numpy": lambda: np.loadtxt(path)}
+        case "iso.csv":
+            table["time"] = pd.Timestamp("2024-03-25") + pd.to_timedelta(table["time"], "s")
+            table.to_csv(path, index=False, float_format="%.8f")
+            return {"pandas": lambda: pd.read_csv(path, parse_dates=["time"])}
+        case "lvm":
+            header = f"LabVIEW Measurement\nChannels\t1\nDelta_X\t{1 / FS}\n***End_of_Header***\n"
+            np.savetxt(path, table, "%.8f", "\t", header=f"{header}X_Value\tx", comments="")
+            return {"numpy": lambda: np.loadtxt(path, skiprows=5)}
         case "uff":
             _write_uff(path, table)
             return {"pyuff": lambda: pyuff.UFF(str(path)).read_sets()}

@@ -19,7 +19,7 @@ from cmsdk.errors import CmsdkError, MissingInfoError, ReadError, SettingError
 from cmsdk.reader import FileContents
 from cmsdk.reading import read_contents, to_capture
 from cmsdk.signal import Capture, Signal
-from cmsdk.tables import is_filled, parse_large_number, parse_number, read_table
+from cmsdk.tables import is_filled, parse_large_number, read_table
 
 _TEXT_COLUMNS = ("channel", "tach", "unit", "specimen", "load", "set")
 _RATE_COLUMNS = ("fs", "sample_rate", "sampling_rate")
@@ -135,9 +135,10 @@ def _number(
     size = sizes.get(units.get(key, next(iter(sizes))))
     if size is None:
         raise SettingError(f"{key} is in {units[key]}. Use one of {', '.join(sizes)}.")
-    parse = parse_large_number if size == 1 else parse_number
+    is_speed = sizes is _RPM
     try:
-        return size * positive(parse(cells[key], key), key, or_zero=sizes is _RPM)
+        number = parse_large_number(cells[key], key, (1e5 if is_speed else 1e6) / size)
+        return size * positive(number, key, or_zero=is_speed)
     except ValueError as error:
         raise SettingError(str(error)) from error
 

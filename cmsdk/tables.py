@@ -16,7 +16,7 @@ _MAX_BYTES = 200_000_000
 _SEPARATORS = ",;\t|"
 _COMMENT = re.compile(r"#(?!\d+$)")  # "#2" is a name.
 _GROUPED = re.compile(r"[1-9]\d{0,2}([ '’]\d{3})+([.,]\d+)?")  # noqa: RUF001
-_POSSIBLY_GROUPED = re.compile(r"[1-9]\d{0,2}([.,])\d{3}")
+_POSSIBLY_GROUPED = re.compile(r"[1-9]\d{0,2}[.,]\d{3}")
 
 
 @attrs.frozen
@@ -63,10 +63,10 @@ def parse_number(text: str, column: str) -> float:
         ) from None
 
 
-def parse_large_number(text: str, column: str) -> float:
-    """A rate or speed, where "12,000" or "1.797" may mean thousands and so is refused."""
-    if match := _POSSIBLY_GROUPED.fullmatch(text):
-        whole, decimal = text.replace(match[1], ""), text.replace(match[1], ".")
+def parse_large_number(text: str, column: str, most: float) -> float:
+    """A rate or speed. "12,000" or "1.797" may mean thousands, up to `most`, and is refused."""
+    whole, decimal = re.sub("[.,]", "", text), text.replace(",", ".")
+    if _POSSIBLY_GROUPED.fullmatch(text) and int(whole) <= most:
         raise ValueError(
             f"{column} is {text!r}, which can be read in two ways. Write {whole} or {decimal}0."
         )

@@ -155,6 +155,13 @@ def test_only_what_is_lacking_is_downloaded_and_only_once(server, tmp_path):
     cmsdk.testing.check_sensor(sensor)
 
 
+def test_a_download_shows_a_progress_bar_on_a_terminal(server, tmp_path, capsys, monkeypatch):
+    save(tmp_path / "site" / "105.mat", 105)
+    monkeypatch.setattr("sys.stderr.isatty", lambda: True)
+    list(CWRU(105, **server[0]))
+    assert "100%" in capsys.readouterr().err
+
+
 def test_a_damaged_cached_file_is_downloaded_again(server, tmp_path):
     content = save(tmp_path / "site" / "105.mat", 105).read_bytes()
     save(tmp_path / "cache" / "105.mat").write_bytes(content[:-100])

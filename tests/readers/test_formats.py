@@ -251,6 +251,15 @@ def test_uff_with_lines_lost_is_truncated(saved):
         cmsdk.read(path)
 
 
+def test_a_large_lvm_file_whole_and_cut(tmp_path, saved, columns):
+    head, _, rows = saved("lvm").read_text().partition("Comment\n")
+    path = tmp_path / "large.lvm"
+    path.write_text(f"{head}Comment\n{rows * 3}")
+    assert_holds(cmsdk.read(path), np.tile(columns, 3))
+    path.write_text(f"{head}Comment\n{''.join(rows.splitlines(keepends=True)[:100])}")
+    assert cmsdk.read(path)["y"].notes == ("y is truncated: 100 of 6,001 samples are there.",)
+
+
 def test_lvm_segments_are_joined_with_a_gap_where_time_jumps(tmp_path):
     def segment(time):
         return (

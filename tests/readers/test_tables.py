@@ -139,6 +139,10 @@ def test_manifest_errors_give_the_line(manifest, old, new, message):
         manifest(MANIFEST.replace(old, new))[0].read()
 
 
+def test_three_decimals_are_no_thousands_where_that_speed_is_impossible(manifest):
+    assert manifest(MANIFEST.replace("1797.5", "600.000"))[0].rpm == 600
+
+
 def test_a_row_without_a_channel(manifest, tmp_path, columns):
     ends = {"X278_DE_time": columns[0], "X278_FE_time": columns[1]}
     scipy.io.savemat(tmp_path / "fan.mat", ends)

@@ -291,6 +291,11 @@ BEFORE_MIDNIGHT = datetime(2024, 3, 25, 23, 59, 59, 900_000)
     [
         ("stamp", "%Y-%m-%d %H:%M:%S.%f", BEFORE_MIDNIGHT),
         ("stamp", "%Y-%m-%dT%H:%M:%S.%fZ", BEFORE_MIDNIGHT.replace(tzinfo=UTC)),
+        (
+            "stamp",
+            "%Y-%m-%dT%H:%M:%S.%f+02:00",
+            BEFORE_MIDNIGHT.replace(tzinfo=UTC) - timedelta(hours=2),
+        ),
         ("stamp", "%d.%m.%Y %H:%M:%S,%f", BEFORE_MIDNIGHT),
         ("stamp", "%m/%d/%Y %I:%M:%S.%f %p", BEFORE_MIDNIGHT),
         ("date;time", "%Y-%m-%d;%H:%M:%S.%f", BEFORE_MIDNIGHT),

@@ -76,8 +76,8 @@ class CWRU(Sensor):
             yield cmsdk.read(path, channel=None if channel == "all" else channel)
 
     def labelled(self) -> tuple[list[Signal], list[str]]:
-        """The first chosen channel of each file, and the labels, as `Monitor.fit` takes them."""
-        captures = list(self)
+        """One channel of each file, and the labels, as `Monitor.fit` takes them."""
+        captures = list(attrs.evolve(self, channel=None) if self.channel == "all" else self)
         return [capture[0] for capture in captures], [str(one.label) for one in captures]
 
     def _download(self, record: Record) -> Path:

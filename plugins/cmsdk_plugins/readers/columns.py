@@ -112,7 +112,7 @@ def _join_clock(columns: Sequence[Column]) -> Sequence[Column]:
     fields = [one.values for one in columns[:4]]
     for values, limit in zip(fields, (24, 60, 61, 1e6 + 1), strict=True):
         head = values[:GLANCE]
-        if not np.all((head >= 0) & (head < limit) & ((head % 1 == 0) | (limit > 61))):
+        if not np.all((head >= 0) & (head < limit) & ((head == np.rint(head)) | (limit > 61))):
             return columns
     hours, minutes, seconds, fraction = (values.astype(np.float64) for values in fields)
     times = (hours * 60 + minutes) * 60 + seconds

@@ -10,7 +10,7 @@ from cmsdk import ReadError
 from cmsdk_plugins.readers import cells
 from cmsdk_plugins.readers.columns import Column
 from cmsdk_plugins.readers.layout import Layout
-from cmsdk_plugins.readers.stamps import written_stamp_column
+from cmsdk_plugins.readers.stamps import parsed_stamp_column, written_stamp_column
 
 _BLOCK = 256
 _LONGEST_FOOTER = 50
@@ -158,6 +158,8 @@ class Grid:
         parts = self._parts[position]
         if kind == "text":
             return None
+        if kind == "stamp" and isinstance(parts[-1], np.ndarray) and parts[-1].dtype.kind == "M":
+            return parsed_stamp_column(header, parts[0][0].strip(), parts[1:])
         if kind == "stamp":
             texts = [str(cell).strip() for cell in itertools.chain.from_iterable(parts)]
             return written_stamp_column(header, texts, day=self._day_beside(position))

@@ -4,6 +4,7 @@ import contextlib
 import io
 import itertools
 import re
+from collections.abc import Iterator
 from datetime import datetime, timedelta
 from pathlib import Path
 from typing import Any
@@ -12,14 +13,13 @@ import attrs
 import numpy as np
 
 from cmsdk import Channel, FileContents, Reader, ReadError
-from cmsdk_plugins.readers import cells, delimited, storage
+from cmsdk_plugins.readers import bulk_text, cells, delimited, storage
 from cmsdk_plugins.readers.columns import Column, merged, named_channels, separate
 from cmsdk_plugins.readers.facts import split_unit
 from cmsdk_plugins.readers.grid import Grid
-from cmsdk_plugins.readers.layout import Layout
+from cmsdk_plugins.readers.layout import HEAD_ROWS, Layout
 from cmsdk_plugins.readers.rates import rate_from_step
 
-_END_OF_HEADER = "***End_of_Header***"
 _SPECIAL_BLOCK = re.compile(r"\*\*\*Start_Special\*\*\*.*?\*\*\*End_Special\*\*\*.*?\n", re.DOTALL)
 
 
@@ -31,49 +31,72 @@ class LvmReader(Reader):
 
     def read(self, path: Path) -> FileContents:
         storage.check_size(path.stat().st_size)
-        text = path.read_text(encoding="cp1252", errors="replace")  # As LabVIEW writes it.
-        separator = "," if re.search(r"^Separator.Comma", text[:1000], re.MULTILINE) else "\t"
-        if "***Start_Special" in text:
-            text = _SPECIAL_BLOCK.sub(lambda block: "\n" * block[0].count("\n"), text)
-        opening, *pieces = text.split("\nChannels" + separator)
-        if not pieces:
-            raise ReadError("It is truncated: no channels follow its header. Copy it again.")
-        line, segments = opening.count("\n") + 2, []
-        for piece in pieces:
-            lines = io.StringIO(f"Channels{separator}{piece}").readlines()
-            if piece is not pieces[-1] and not piece.endswith("\n"):
-                lines[-1] += "\n"
-            segments.append(_segment(lines, line, separator))
-            line += piece.count("\n") + 1
-        names = dict.fromkeys(itertools.chain.from_iterable(segments))
+        with path.open(encoding="cp1252", errors="replace") as file:  # As LabVIEW writes it.
+            text = "".join(itertools.islice(file, HEAD_ROWS))
+            separator = "," if re.search(r"^Separator.Comma", text, re.MULTILINE) else "\t"
+            first = next(_segments(text, separator))
+            grid = Grid(first.layout)
+            if bulk_text.read_all(grid, path, first.rows, first.line, separator):
+                return FileContents(first.channels(grid))
+            text += file.read()
+        parts = []
+        for segment in _segments(text, separator):
+            grid = Grid(segment.layout)
+            delimited.read_lines(grid, segment.rows, segment.line, separator)
+            parts.append(segment.channels(grid))
+        names = dict.fromkeys(itertools.chain.from_iterable(parts))
         return FileContents(
-            {name: _joined([one[name] for one in segments if name in one]) for name in names}
+            {name: _joined([one[name] for one in parts if name in one]) for name in names}
         )
 
 
-def _segment(lines: list[str], first_line: int, separator: str) -> dict[str, Channel]:
-    end = next((at for at, line in enumerate(lines) if line.startswith(_END_OF_HEADER)), len(lines))
-    start = next((at + 1 for at in range(end, len(lines)) if lines[at].startswith("X_Value")), 0)
-    if not 0 < start < len(lines):
-        raise ReadError("It is truncated: no samples follow a segment's header. Copy it again.")
-    header = {row[0]: row[1:] for row in delimited.split(lines[:end], separator) if row}
-    names, first_row = delimited.split(lines[start - 1 : start + 1], separator)
-    names = cells.trimmed(names)
-    width = len(names) - (names[-1] == "Comment")
-    kinds = ["number" if first_row and first_row[0].strip() else "text", *["number"] * (width - 1)]
-    has_comments = len(first_row) > width
-    layout = Layout(0, kinds + ["text"] * has_comments, [*names[:width], "Comment"])
-    grid = Grid(layout)
-    delimited.read_lines(grid, lines[start:], first_line + start, separator)
-    columns, facts = grid.finish()
-    found, time = [], []
-    for position, column in enumerate(columns, start=width - len(columns)):
-        if names[position] == "X_Value":
-            time = [Column("X_Value", column.values, "s")]
-        else:
-            fields = {key: row[position - 1] for key, row in header.items() if len(row) >= position}
-            found.append(_channel(names[position], column, time, fields))
-    return named_channels(found, facts)
+@attrs.frozen
+class _Segment:
+    """A header's fields and column names, and the rows under it, which start at `line`."""
+
+    header: dict[str, list[str]]
+    names: list[str]
+    layout: Layout
+    rows: list[str]
+    line: int
+
+    @classmethod
+    def of(cls, lines: list[str], line: int, separator: str) -> "_Segment":
+        start = next((at + 1 for at, one in enumerate(lines) if one.startswith("X_Value")), 0)
+        if not 0 < start < len(lines):
+            raise ReadError("It is truncated: no samples follow a segment's header. Copy it again.")
+        *above, names, first_row = delimited.split(lines[: start + 1], separator)
+        names = [name for name in cells.trimmed(names) if name != "Comment"]
+        timed = bool(first_row and first_row[0].strip())
+        kinds = ["number" if timed else "missing", *["number"] * (len(names) - 1)]
+        kinds += ["text"] * (len(first_row) > len(names))
+        layout = Layout(0, kinds, ["", *names[1:], "Comment"])
+        return cls(
+            {row[0]: row[1:] for row in above if row}, names, layout, lines[start:], line + start
+        )
+
+    def channels(self, grid: Grid) -> dict[str, Channel]:
+        """From a grid that has taken the rows."""
+        columns, facts = grid.finish()
+        found, time = [], []
+        for at, column in enumerate(columns, start=len(self.names) - len(columns)):
+            if self.names[at] == "X_Value":
+                time = [Column("X_Value", column.values, "s")]
+            else:
+                fields = {key: row[at - 1] for key, row in self.header.items() if len(row) >= at}
+                found.append(_channel(self.names[at], column, time, fields))
+        return named_channels(found, facts)
+
+
+def _segments(text: str, separator: str) -> Iterator[_Segment]:
+    text = _SPECIAL_BLOCK.sub(lambda block: "\n" * block[0].count("\n"), text)
+    opening, *pieces = re.split(f"(?<=\n)(?=Channels{separator})", text)
+    if not pieces:
+        raise ReadError("It is truncated: no channels follow its header. Copy it again.")
+    line = opening.count("\n") + 1
+    for piece in pieces:
+        yield _Segment.of(io.StringIO(piece).readlines(), line, separator)
+        line += piece.count("\n")
 
 
 def _channel(name: str, column: Column, time: list[Column], fields: dict[str, str]) -> Column:
@@ -89,8 +112,7 @@ def _channel(name: str, column: Column, time: list[Column], fields: dict[str, st
     if len(values) < promised:
         remark = f"{name} is truncated: {len(values):,} of {promised:,} samples are there."
         facts = merged(facts, {"notes": [remark]})
-    step = cells.number(fields.get("Delta_X", ""))
-    stated = rate_from_step(step) if step else {}
+    stated = rate_from_step(cells.number(fields.get("Delta_X", "")) or 0)
     if time and len(values) > 1:  # Delta_X is 1 where LabVIEW was not told it, so stamps win.
         stamps = attrs.evolve(time[0], values=time[0].values[: len(values)])
         timed = separate([stamps], {})[1]

@@ -22,6 +22,8 @@ def simplest_rate(rate: float, error: float) -> float:
 
 def rate_from_step(step: float) -> dict[str, Any]:
     """Channel fields for a step in seconds, which files print to six decimals or more."""
+    if not 1e-12 < step < 1e9:
+        return {}
     rate = float(f"{1 / step:.12g}")
     decimals = -int(Decimal(f"{step:.12g}").as_tuple().exponent)
     error = 0.5 * 10.0 ** -max(decimals, 6) / step

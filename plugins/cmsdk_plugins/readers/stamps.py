@@ -20,13 +20,18 @@ STAMP = re.compile(
 
 def stamp_column(name: str, stamps: np.ndarray, zone: tzinfo | None = None) -> Column:
     """From numpy times or durations. Times in a `zone` are given as UTC."""
-    known = stamps[~np.isnat(stamps)]
-    if len(known) == 0:
-        return Column(name, np.full(len(stamps), np.nan), "s")
-    start = known[0].astype("datetime64[us]").item() if stamps.dtype.kind == "M" else None
+    origin = stamps[np.isnat(stamps).argmin()]
+    start = origin.astype("datetime64[us]").item() if stamps.dtype.kind == "M" else None
     if start and zone:
         start = zone.fromutc(start.replace(tzinfo=zone))
-    return Column(name, (stamps - known[0]) / np.timedelta64(1, "s"), "s", {"start": start})
+    return Column(name, (stamps - origin) / np.timedelta64(1, "s"), "s", {"start": start})
+
+
+def parsed_stamp_column(name: str, first: str, rest: Sequence[np.ndarray]) -> Column:
+    """From the first stamp as ISO 8601 text, and blocks of the others as numpy times."""
+    start = datetime.fromisoformat(first)
+    origin = np.datetime64(start.replace(tzinfo=None) - (start.utcoffset() or timedelta()))
+    return stamp_column(name, np.concatenate([[origin], *rest]), start.tzinfo)
 
 
 def written_stamp_column(name: str, texts: Sequence[str], day: str = "") -> Column:

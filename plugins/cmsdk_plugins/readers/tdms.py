@@ -123,7 +123,7 @@ def _waveform(channel: Any) -> dict[str, Any]:
         return {"problems": [f"{channel.name} is a spectrum, not a time record."]}
     step = float(properties.get("wf_increment", 0))
     facts = {}
-    if step > 0 and step != 1 and axis_unit in SECONDS:  # It is 1 where LabVIEW was not told it.
+    if step != 1 and axis_unit in SECONDS:  # It is 1 where LabVIEW was not told it.
         facts = rate_from_step(step * SECONDS[axis_unit])
     start = properties.get("wf_start_time")
     if isinstance(start, np.datetime64) and start > np.datetime64("1970"):  # Else it is relative.

@@ -10,7 +10,7 @@ from cmsdk import FileContents, Reader, ReadError
 from cmsdk_plugins.readers import bulk_text, cells, delimited, storage, variables
 from cmsdk_plugins.readers.columns import merged, to_channels
 from cmsdk_plugins.readers.grid import Grid
-from cmsdk_plugins.readers.layout import HEAD_ROWS, Layout, find_layout, typical
+from cmsdk_plugins.readers.layout import HEAD_ROWS, find_layout
 
 _HEAD_CHARACTERS = 1 << 18
 _LONGEST_ROW = 1 << 15  # Characters. A longer line is a channel written sideways.
@@ -20,8 +20,7 @@ class TextReader(Reader):
     """Columns of numbers, with any usual separator, decimal mark, title and header."""
 
     def read(self, path: Path) -> FileContents:
-        size = path.stat().st_size
-        storage.check_size(size)
+        storage.check_size(path.stat().st_size)
         # Numbers are ASCII, so a name in another encoding need not stop the reading.
         with path.open(encoding="utf-8-sig", errors="replace") as file:
             head = _head(file)
@@ -33,14 +32,9 @@ class TextReader(Reader):
                 return _sideways(itertools.chain(head, file))
             layout = find_layout(rows, separator)
             grid = Grid(layout)
-            blocks = None
-            if size > bulk_text.WORTH_IMPORTING_BYTES:
-                decimal = _decimal_mark(rows, layout)
-                blocks = bulk_text.read_blocks(path, layout.first + 1, layout, separator, decimal)
-            lines = [head[layout.first]] if blocks else itertools.chain(head[layout.first :], file)
-            delimited.read_lines(grid, lines, layout.first + 1, separator)
-        for block in blocks or ():
-            grid.add_columns(block)
+            body, first = head[layout.first :], layout.first + 1
+            if not bulk_text.read_all(grid, path, body, first, separator):
+                delimited.read_lines(grid, itertools.chain(body, file), first, separator)
         columns, facts = grid.finish()
         return FileContents(to_channels(columns, merged(layout.stated, facts)))
 
@@ -52,11 +46,6 @@ def _head(file: Iterable[str]) -> list[str]:
         if (size := size + len(line)) > _HEAD_CHARACTERS:
             break
     return head
-
-
-def _decimal_mark(rows: list[list[str]], layout: Layout) -> str:
-    pairs = (pair for row in typical(rows) for pair in zip(row, layout.kinds, strict=False))
-    return "," if any("," in cell for cell, kind in pairs if kind == "number") else "."
 
 
 def _sideways(lines: Iterable[str]) -> FileContents:

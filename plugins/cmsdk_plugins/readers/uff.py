@@ -91,8 +91,7 @@ def _column(record: dict[str, Any]) -> Column:
     if record["abscissa_spacing"] == 0:
         facts = separate([Column("time", record["x"][:count], time_unit)], {})[1]
     else:
-        step = record["abscissa_inc"] * SECONDS[time_unit]
-        facts = rate_from_step(step) if step > 0 else {}
+        facts = rate_from_step(record["abscissa_inc"] * SECONDS[time_unit])
     with contextlib.suppress(ValueError):
         facts = merged(facts, {"start": datetime.strptime(record["id3"], "%d-%b-%y %H:%M:%S")})
     # Western Windows programs write the exponent in a code page that pyuff does not decode.
