@@ -1,7 +1,9 @@
 """The plant service on 500 simulated points: its cost beside the diagnoses, and its memory.
 
-A usual run covers the first few hours. The whole week, 336,000 diagnoses and 6 GB of history,
-runs only when it is asked for by name: `python -m benchmarks plant --only "whole week"`.
+A whole week is 336,000 captures, so those runs happen only when they are asked for by name:
+
+- `--only "light week"`: short captures and a trivial rule, for the service's own memory and cost.
+- `--only "full week"`: the physics preset, which takes about half an hour and 6 GB of disk.
 """
 
 import functools
@@ -11,6 +13,7 @@ import threading
 import time
 import types
 from collections.abc import Iterator
+from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
@@ -27,47 +30,79 @@ START = datetime(2026, 3, 2, tzinfo=UTC)
 FAULTY_EVERY = 50
 
 
+@dataclass(frozen=True)
+class Scenario:
+    captures: int
+    preset: str = "physics"
+    seconds: float = 1.0
+    settings: str = ""
+
+
+# A small baseline and store, so that a short run has its share of comparing and expiring.
+HOURS = Scenario(10, settings="keep_recent = 5\n[alarms]\nbaseline_captures = 2\n")
+WEEKS = {"light week": Scenario(WEEK, "light", 0.1), "full week": Scenario(WEEK)}
+
+
 @functools.cache
-def _signals(fault: str) -> list[cmsdk.Signal]:
-    rig = SimulatedRig(fault, seconds=1, fs=20_480)
+def _signals(fault: str, seconds: float) -> list[cmsdk.Signal]:
+    rig = SimulatedRig(fault, seconds=seconds, fs=20_480)
     return [rig.signal(index) for index in range(16)]
 
 
 class Replay(cmsdk.Sensor):
     """Ready-made captures, so that simulating is not timed. Some points fail half-way."""
 
-    def __init__(self, point: int, captures: int) -> None:
-        self.point, self.captures = point, captures
+    def __init__(self, point: int, captures: int, seconds: float) -> None:
+        self.point, self.captures, self.seconds = point, captures, seconds
 
     def __iter__(self) -> Iterator[cmsdk.Capture]:
         for index in range(self.captures):
             failed = self.point % FAULTY_EVERY == 0 and 2 * index >= self.captures
-            signals = _signals("outer_race" if failed else "healthy")
+            signals = _signals("outer_race" if failed else "healthy", self.seconds)
             start = START + timedelta(minutes=15 * index)
             signal = signals[(self.point + index) % len(signals)].replace(start=start)
             yield cmsdk.Capture({"vibration": signal})
 
 
-def _diagnose_alone(count: int, captures: int) -> float:
+class Spiky(cmsdk.Classifier):
+    """About the cheapest rule there is."""
+
+    needs_training = False
+
+    def judge(self, features: cmsdk.Features) -> cmsdk.Judgement:
+        verdict = "outer_race" if features["kurtosis"][0] > 4 else "healthy"
+        return cmsdk.Judgement(verdict=verdict, scores={verdict: 1}, confidence=1, reasons=[])
+
+
+def _light() -> dict[str, object]:
+    return {"extractors": ["kurtosis"], "classifier": Spiky()}
+
+
+def _diagnose_alone(scenario: Scenario, count: int) -> float:
     """Processor seconds a diagnosis, in a plain loop over some of the same captures."""
-    monitor = cmsdk.Monitor.preset("physics")
-    everything = itertools.chain.from_iterable(Replay(point, captures) for point in range(POINTS))
-    chosen = list(itertools.islice(everything, count))
+    monitor = cmsdk.Monitor.preset(scenario.preset)
+    sensors = (Replay(point, HOURS.captures, scenario.seconds) for point in range(POINTS))
+    chosen = list(itertools.islice(itertools.chain.from_iterable(sensors), count))
     begun = time.process_time()
     for capture in chosen:
         monitor.diagnose(capture)
     return (time.process_time() - begun) / len(chosen)
 
 
-def _serve(folder: Path, captures: int) -> tuple[float, list[int]]:
-    """Processor seconds a diagnosis, and the resident memory at each second."""
-    tables = [
+def _write_plant(path: Path, scenario: Scenario) -> None:
+    sensor = f'kind = "replay", captures = {scenario.captures}, seconds = {scenario.seconds}'
+    points = "".join(
         f'[[point]]\nname = "machine-{point // 4}/point-{point % 4}"\n'
-        f'sensor = {{ kind = "replay", point = {point}, captures = {captures} }}\n'
+        f'preset = "{scenario.preset}"\nsensor = {{ {sensor}, point = {point} }}\n'
         for point in range(POINTS)
-    ]
+    )
     sink = '[[sink]]\nkind = "jsonl"\npath = "alarms.jsonl"\n'
-    (folder / "plant.toml").write_text("".join(['history = "plant.db"\n', *tables, sink]))
+    path.write_text(f'history = "plant.db"\n{scenario.settings}{points}{sink}')
+
+
+def _serve(folder: Path, scenario: Scenario) -> tuple[float, list[int]]:
+    """Processor seconds a diagnosis, and the resident memory at each second."""
+    _write_plant(folder / "plant.toml", scenario)
     service, memory, done = Service(folder / "plant.toml"), [], threading.Event()
 
     def watch_memory() -> None:
@@ -80,30 +115,38 @@ def _serve(folder: Path, captures: int) -> tuple[float, list[int]]:
     spent = time.process_time() - begun
     done.set()
     with History(folder / "plant.db") as history:
-        assert (stored, len(history.alarms())) == (POINTS * captures, POINTS // FAULTY_EVERY)
+        expected = (POINTS * scenario.captures, POINTS // FAULTY_EVERY)
+        assert (stored, len(history.alarms())) == expected
     return spent / stored, memory
 
 
-def _measure(bench: Bench, name: str, captures: int) -> None:
-    _diagnose_alone(20, captures)
-    before = _diagnose_alone(500, captures)
+def _measure(bench: Bench, name: str, scenario: Scenario) -> None:
+    _diagnose_alone(scenario, 20)
+    before = _diagnose_alone(scenario, 500)
     with tempfile.TemporaryDirectory() as folder:
-        served, memory = _serve(Path(folder), captures)
-    alone = (before + _diagnose_alone(500, captures)) / 2
-    detail = f"processor time a diagnosis: {served * 1000:.2f} ms, alone {alone * 1000:.2f} ms"
-    bench.figure(f"{name}: time", served / alone, "x the time", at_most=1.3, detail=detail)
-    early, peak = max(memory[: len(memory) // 4 + 1]), max(memory)
-    detail = f"peak {early / 1e6:.0f} MB in the first quarter, {peak / 1e6:.0f} MB in all"
-    bench.figure(f"{name}: memory", peak / early, "x", at_most=1.1, detail=detail)
+        served, memory = _serve(Path(folder), scenario)
+    alone = (before + _diagnose_alone(scenario, 500)) / 2
+    detail = f"processor time a capture: {served * 1000:.2f} ms, alone {alone * 1000:.2f} ms"
+    if scenario.preset == "physics":
+        bench.figure(f"{name}: time", served / alone, "x the time", at_most=1.3, detail=detail)
+    else:
+        bench.figure(f"{name}: time added", (served - alone) * 1000, " ms", detail=detail)
+    if scenario.captures == WEEK:
+        early, peak = max(memory[: len(memory) // 7 + 1]), max(memory)
+        detail = f"peak {early / 1e6:.0f} MB on the first day, {peak / 1e6:.0f} MB in all"
+        bench.figure(f"{name}: memory", peak / early, "x", at_most=1.1, detail=detail)
 
 
 def run(bench: Bench) -> None:
-    plugin = types.SimpleNamespace(cmsdk_sensors=cmsdk.hookimpl(lambda: {"replay": Replay}))
+    plugin = types.SimpleNamespace(
+        cmsdk_sensors=cmsdk.hookimpl(lambda: {"replay": Replay}),
+        cmsdk_presets=cmsdk.hookimpl(lambda: {"light": _light}),
+    )
     cmsdk.register(plugin)
     try:
-        if "whole week" in bench.only:
-            _measure(bench, "Plant, 500 points, whole week", WEEK)
-        elif bench.wants(name := "Plant, 500 points, 2 hours"):
-            _measure(bench, name, 8)
+        if bench.only in WEEKS:
+            _measure(bench, f"Plant, 500 points, {bench.only}", WEEKS[bench.only])
+        elif bench.wants(name := "Plant, 500 points, 10 captures each"):
+            _measure(bench, name, HOURS)
     finally:
         cmsdk.unregister(plugin)

@@ -168,7 +168,9 @@ class Plant:
             if re.search(r"\bPath(Like)?\b", written) and not isinstance(value, list):
                 return self.locate(pydantic.TypeAdapter(Path).validate_python(value))
             if plain := _PLAIN_TYPES.get(written.removesuffix(" | None")):
-                return pydantic.TypeAdapter(plain).validate_python(value)
+                # Text may stand for a number, since the environment gives only text. True may not.
+                strict = isinstance(value, bool)
+                return pydantic.TypeAdapter(plain).validate_python(value, strict=strict)
         except pydantic.ValidationError as error:
             raise SettingError(f"{key}: {error.errors()[0]['msg']}.") from None
         return value

@@ -144,6 +144,8 @@ def _describe(error: Mapping[str, Any], tables: dict[str, Any]) -> str:
     if error["type"] == "extra_forbidden":
         known = (AlarmRules if place[0] == "alarms" else Config).model_fields
         message = f"no such key; the keys here are {', '.join(known)}"
+    elif error["type"] == "zoneinfo_str":
+        message += '; write it as "UTC" or "Europe/Berlin"'
     elif error["type"] == "list_type":
         message = f"write each one under [[{key}]], with double brackets"
     elif error["type"] == "model_type":

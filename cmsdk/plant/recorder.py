@@ -20,6 +20,7 @@ from cmsdk.verdicts import BAD_DATA
 
 _CHECKSUM_SAMPLES = 1 << 20
 _SIMULTANEOUS_SECONDS = 30
+_LONGEST_STALL = 60  # Seconds. A file that is still unreadable after more is another recording.
 
 
 @attrs.frozen(eq=False)
@@ -110,9 +111,13 @@ class Recorder:
 
     def _earlier(self, point: int, file: File, time: float, checksum: int) -> sqlite3.Row | None:
         """This recording as met before: unreadable, shorter, or under another name."""
-        named = "SELECT * FROM files WHERE point = ? AND name = ?"
+        named = """SELECT files.*, time FROM files JOIN measurements ON id = measurement
+            WHERE files.point = ? AND name = ?"""
         for row in self._history.query(named, point, file.name):
-            if not row["length"] or _checksum(file.signal, row["length"]) == row["checksum"]:
+            if row["length"] and _checksum(file.signal, row["length"]) == row["checksum"]:
+                return row
+            # A file that is overwritten with one bad recording after another must come to alarm.
+            if not row["length"] and (file.signal or abs(time - row["time"]) < _LONGEST_STALL):
                 return row
         alike = """SELECT files.* FROM measurements CROSS JOIN files
             ON files.point = ?1 AND checksum = ?2 AND measurement = id AND length

@@ -14,7 +14,7 @@ MQTT = POINT + '[[sink]]\nkind = "mqtt"\nhost = "127.0.0.1"\nusername = "u"\n'
     [
         ("", "point: Field required"),
         ("= 1", "not valid TOML.*line 2"),
-        ('timezone = "Mars/Base"\n' + POINT, "timezone: "),
+        ('timezone = "Mars/Base"\n' + POINT, "timezone: .*Europe/Berlin"),
         ("histroy = 1\n" + POINT, "histroy: no such key; .*history"),
         ('report = "plant.db"\n' + POINT, "report: must name an .html"),
         ("keep_recent = 2\n" + POINT, "keep_recent: must be at least 5"),
@@ -37,6 +37,7 @@ MQTT = POINT + '[[sink]]\nkind = "mqtt"\nhost = "127.0.0.1"\nusername = "u"\n'
         (POINT.replace("folder", "floder"), r"point\[0\].sensor \(pump/de\): kind: .*folder"),
         (POINT.replace("path", "pth"), "sensor.*'pth'.*takes path"),
         (POINT.replace(" }", ', fs = "fast" }'), "sensor.*fs: "),
+        (POINT.replace(" }", ", fs = true }"), "sensor.*fs: "),
         (POINT.replace(" }", ", fs = -1 }"), "sensor.*fs must be"),
         (MQTT + 'password = "hunter2"', r"sink\[0\]: password is a secret"),
         (MQTT + 'password = "${NOT_SET_HERE}"', "password needs .* NOT_SET_HERE"),

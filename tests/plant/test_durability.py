@@ -51,7 +51,7 @@ def test_the_service_waits_out_a_disk_that_takes_no_more(site, eventually):
     command = [sys.executable, "-m", "cmsdk", "run", site.toml]
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as service:
         try:
-            eventually(lambda: len(site.notifications()) == 2)
+            eventually(lambda: (len(site.verdicts()), len(site.notifications())) == (11, 2))
             # The kernel now fails the service's writes part-way, as on a full disk.
             room = site.db.with_name("plant.db-wal").stat().st_size + 20_000
             usual = resource.getrlimit(resource.RLIMIT_FSIZE)

@@ -62,29 +62,24 @@ def test_one_confirmation_names_a_cwru_ball_fault_at_the_other_loads(site, data,
 
 
 def test_a_new_fault_type_is_learned_beside_the_old_and_can_be_withdrawn(site, cli):
-    rattle = {"bearing": RATTLE}
-    rub = {"noise": 0.3, "resonances": (700,)}
     simulate(site, "healthy", 6)
-    rattling, rubbing = (
-        simulate(site, "outer_race", 3, **rattle),
-        simulate(site, "healthy", 3, **rub),
-    )
+    rattling = simulate(site, "outer_race", 3, bearing=RATTLE)
+    pitted = simulate(site, "outer_race", 3)
     site.run()
     assert "3 loose_cover" in confirm(cli, site, "Loose cover", rattling).stderr
-    confirm(cli, site, "rub", rubbing)
+    confirm(cli, site, "pitting", pitted)
 
     def probe():
-        simulate(site, "outer_race", 1, **rattle)
-        simulate(site, "healthy", 1, **rub)
+        simulate(site, "outer_race", 1, bearing=RATTLE)
+        simulate(site, "outer_race", 1)
         simulate(site, "healthy", 1)
-        simulate(site, "inner_race", 1)
         site.run()
-        return site.verdicts()[-4:]
+        with History(site.db) as history:
+            return [history.diagnosis(site.count - back).faults for back in (2, 1, 0)]
 
-    assert probe() == ["loose_cover", "rub", "healthy", "inner_race"]
+    assert probe() == [["loose_cover"], ["outer_race", "pitting"], []]
     assert "withdrawn" in cli("confirm", site.db, "--withdraw", 1).stdout
-    first, *others = probe()
-    assert (first, others) == ("uncertain", ["rub", "healthy", "inner_race"])
+    assert probe() == [[], ["outer_race", "pitting"], []]
     assert [in_effect for _, in_effect in models(site)].count(True) == 1
     with History(site.db) as history:
         assert set(feedback.load_model(history, 1).classifier.classes_) == {

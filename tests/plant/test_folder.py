@@ -169,3 +169,12 @@ def test_a_name_in_another_encoding_is_no_obstacle(site):
     (site.recordings / "0000.npz").rename(site.recordings / os.fsdecode(b"\xd6lpumpe.npz"))
     (site.recordings / os.fsdecode(b"\xd6l.npz")).write_text("damaged")
     assert (site.run(), site.run(), sorted(site.verdicts())) == (2, 0, ["bad_data", "healthy"])
+
+
+def test_a_file_that_is_overwritten_with_rubbish_again_and_again_alarms(site):
+    for minutes in (0, 0.1, 15, 30):
+        (site.recordings / "latest.npz").write_text("damaged")
+        os.utime(site.recordings / "latest.npz", (0, 1e9 + 60 * minutes))
+        site.run()
+    assert site.verdicts() == ["bad_data"] * 3
+    assert [alarm.verdict for alarm in site.alarms()] == ["bad_data"]

@@ -12,7 +12,7 @@ import pytest
 
 import cmsdk
 from cmsdk.plant import History, HistoryError
-from cmsdk_drivers import SimulatedRig
+from cmsdk_drivers import MockDAQ, SimulatedRig
 
 RIG = 'sensor = { kind = "simulated-rig", seconds = 1, fault = "healthy" }'
 
@@ -201,3 +201,21 @@ def test_the_example_plant_finds_its_fault_and_writes_its_page(site, cli):
         ("pump-1/drive-end", "outer_race")
     ]
     assert "pump-1/drive-end" in (site.folder / "fleet.html").read_text()
+
+
+def test_two_points_on_a_wireless_daq_alarm_when_it_goes_away(site):
+    signals = [SimulatedRig(fault, seconds=2).signal() for fault in ("inner_race", "healthy")]
+    with MockDAQ(signals) as daq:
+        sensor = (
+            f'sensor = {{ kind = "wireless-daq", address = "{daq.address}", fs = 12000, '
+            'seconds = 1, retries = 0, channels = { de = "603C01", nde = "603C01" } }'
+        )
+        facts = ['bearing = "6205"', "rpm = 1797", sensor]
+        site.write("".join(point(f"m/{n}", f'channel = "{n}"', *facts) for n in ("de", "nde")))
+        site.run()
+    site.run()
+    assert site.verdicts() == ["inner_race", "healthy"]
+    assert [(one.point, one.verdict) for one in site.alarms()] == [
+        ("m/de", "no_data"),
+        ("m/nde", "no_data"),
+    ]

@@ -64,7 +64,10 @@ class Folder(cmsdk.Inbox):
 
     def time_of(self, name: str) -> datetime:
         # Where a name has a time stamp, it gives the order without a second reading of the file.
-        return time_in_name(name) or self.read(name)[0].start or self._file_time(name)
+        try:
+            return time_in_name(name) or self.read(name)[0].start or self._file_time(name)
+        except cmsdk.CmsdkError:
+            return self._file_time(name)
 
     def read(self, name: str) -> cmsdk.Capture:
         written = self._file_time(name)
