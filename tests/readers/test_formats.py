@@ -233,6 +233,14 @@ def test_uff_with_a_padded_last_line(saved, columns, ending):
     assert_holds(cmsdk.read(path), columns)
 
 
+@pytest.mark.parametrize("blanks", [3, 74])
+def test_uff_with_padded_end_marks_loses_no_channel(saved, columns, blanks):
+    path = saved("uff")
+    lines = path.read_bytes().splitlines()
+    path.write_bytes(b"\n".join(line + b" " * blanks * (line == b"    -1") for line in lines))
+    assert_holds(cmsdk.read(path), columns)
+
+
 def test_binary_uff_whose_samples_end_in_crlf(saved, columns):
     path = saved("binary.uff")
     content = path.read_bytes()

@@ -65,9 +65,10 @@ class _Segment:
         start = next((at + 1 for at, one in enumerate(lines) if one.startswith("X_Value")), 0)
         if not 0 < start < len(lines):
             raise ReadError("It is truncated: no samples follow a segment's header. Copy it again.")
-        *above, names, first_row = delimited.split(lines[: start + 1], separator)
+        rows = delimited.split(lines[: start + 1], separator)
+        *above, names, first_row = ([cell.strip() for cell in row] for row in rows)
         names = [name for name in cells.trimmed(names) if name != "Comment"]
-        timed = bool(first_row and first_row[0].strip())
+        timed = bool(first_row and first_row[0])
         kinds = ["number" if timed else "missing", *["number"] * (len(names) - 1)]
         kinds += ["text"] * (len(first_row) > len(names))
         layout = Layout(0, kinds, ["", *names[1:], "Comment"])

@@ -23,6 +23,7 @@ _FUNCTIONS = {
 _REAL_TYPES = (2, 4)
 _FREQUENCY_AXIS = 18
 _DIRECTIONS = {1: "+X", 2: "+Y", 3: "+Z", -1: "-X", -2: "-Y", -3: "-Z"}
+_PADDED_END = re.compile(rb"^ {4}-1 +(?=\r?$)", re.MULTILINE)
 _BLANK_FIELDS = re.compile(rb"(?: {20}){1,4}(?=\r?\n {4}-1\s)")
 
 
@@ -40,7 +41,9 @@ class UffReader(Reader):
                 raise ReadError("It is truncated: its last data set has no end. Copy it again.")
         functions = _functions(path)
         records = [one for one in functions if _is_time_record(one)]
-        if functions and not records:
+        if not functions:
+            raise ReadError("It is truncated, or has no data set 58. Export the time waveform.")
+        if not records:
             held = _FUNCTIONS.get(functions[0]["func_type"], "another function")
             raise ReadError(
                 f"It holds a spectrum ({held}), not a time record. Export the time waveform."
@@ -49,24 +52,21 @@ class UffReader(Reader):
 
 
 def _functions(path: Path) -> list[dict[str, Any]]:
+    """Every data set 58. Padding with blanks trips pyuff, so it then reads a copy without."""
     pyuff = import_extra("pyuff", extra="uff")
 
     def read(source: Path) -> list[dict[str, Any]]:
         file = pyuff.UFF(str(source))
-        sets = [at for at, kind in enumerate(file.get_set_types()) if kind == 58]
-        if len(sets) == 0 == len(file.get_set_types()):
-            raise ReadError("It is truncated: its first data set has no end. Copy it again.")
-        return [file.read_sets(at) for at in sets]
+        return [file.read_sets(at) for at, kind in enumerate(file.get_set_types()) if kind == 58]
 
-    try:
-        return read(path)
-    except ReadError:
-        raise
-    except Exception:  # pyuff fails, with a bare Exception, on blanks that pad double precision.
-        with tempfile.TemporaryDirectory() as folder:
-            copy = Path(folder) / "unpadded.uff"
-            copy.write_bytes(_BLANK_FIELDS.sub(b"", path.read_bytes() + b"\n"))
-            return read(copy)
+    content = path.read_bytes()
+    if b"\n    -1 " not in content:  # pyuff would skip some of those data sets in silence.
+        with contextlib.suppress(Exception):  # It raises nothing more exact.
+            return read(path)
+    with tempfile.TemporaryDirectory() as folder:
+        copy = Path(folder) / "unpadded.uff"
+        copy.write_bytes(_BLANK_FIELDS.sub(b"", _PADDED_END.sub(b"    -1", content) + b"\n"))
+        return read(copy)
 
 
 def _is_time_record(function: dict[str, Any]) -> bool:
