@@ -29,6 +29,10 @@ def run(bench: Bench) -> None:
         found = other_rigs(rows)
         detail = ", ".join(f"{key} {n['right']}/{n['total']}" for key, n in found.labels.items())
         bench.figure(name, 100 * found.balanced_accuracy, "%", at_least=85, detail=detail)
+    if bench.wants(name := "robust, from CWRU to the IMS run to failure"):
+        sound, damaged = run_to_failure(rows, DATA)
+        bench.figure(f"{name}: healthy before record 520", 100 * sound, "%")
+        bench.figure(f"{name}: outer race in records 544-960", 100 * damaged, "%")
     for fault in FAULTS:
         if bench.wants(name := f"robust, {fault} left out of training"):
             unknown, known = unknown_fault(rows, fault)
@@ -78,11 +82,28 @@ def _protocol_segments(data, monitor):
 
 def other_rigs(rows):
     """Trained on all of CWRU; tested on the race faults and good bearings of the other rigs."""
-    cwru = [row for row in rows if row.set.startswith("cwru")]
     others = [row for row in rows if row.set in {"mfpt", "adi"} and row.label != "ball"]
-    monitor = cmsdk.Monitor.preset("robust")
-    monitor.fit([row.read() for row in cwru], [row.label for row in cwru])
-    return cmsdk.evaluate(others, monitor, split="none")
+    return cmsdk.evaluate(others, _trained_on_cwru(rows), split="none")
+
+
+def run_to_failure(rows, data):
+    """The shares that are right of both IMS bearings while sound, and of the one that fails."""
+    monitor, sound, damaged = _trained_on_cwru(rows), [], []
+    for path in sorted((data / "ims").glob("*.npz")):
+        record, capture = (
+            int(path.name[:3]),
+            cmsdk.read(path, fs=20_480, rpm=2000, bearing="ZA-2115"),
+        )
+        if record < 520:
+            sound += [found.verdict == "healthy" for found in monitor.diagnose(capture)]
+        elif 544 <= record <= 960:
+            damaged.append(monitor.diagnose(capture["bearing1"]).verdict == "outer_race")
+    return fmean(sound), fmean(damaged)
+
+
+def _trained_on_cwru(rows):
+    cwru = [row for row in rows if row.set.startswith("cwru")]
+    return cmsdk.Monitor.preset("robust").fit([r.read() for r in cwru], [r.label for r in cwru])
 
 
 def unknown_fault(rows, fault):

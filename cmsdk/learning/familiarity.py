@@ -44,12 +44,13 @@ class Familiarity:
         self.examples_ = Examples.joined(earlier, recordings, labels)
         self._learn_metric()
         self.examples_.thin(self._placed)
+        self.places_ = self._placed(self.examples_.rows_)
         self._learn_limit()
 
     def objection(self, features: Features) -> str | None:
         """Why the recording is unlike the training data, or None if it is not."""
         values = features.values[evenly_spaced(len(features), _PROBES)]
-        rows, examples = self._placed(values), self._placed(self.examples_.rows_)
+        rows, examples = self._placed(values), self.places_
         gaps = squared_gaps(rows, examples)
         distance = np.sqrt(np.median(gaps.min(axis=1))) / (self.limit_ * self.tolerance)
         if distance <= 1:
@@ -77,7 +78,7 @@ class Familiarity:
 
     def _learn_limit(self) -> None:
         """Noisy features keep even the examples apart, so their own gaps are allowed for."""
-        examples = self._placed(self.examples_.rows_)
+        examples = self.places_
         probes = evenly_spaced(len(examples), _PROBES)
         gaps = squared_gaps(examples[probes], examples)
         gaps[np.arange(len(probes)), probes] = np.inf

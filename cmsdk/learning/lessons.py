@@ -16,6 +16,7 @@ _CLEAR = 0.9
 _TYPICAL_SHARE = 0.15
 # Differences in evidence below this are chance, however cleanly they part a few recordings.
 _JITTER = 0.1
+_COPIES = 16
 
 
 def has_prefix(names: Sequence[str], prefix: str) -> np.ndarray:
@@ -38,6 +39,7 @@ def lessons(
     random = np.random.default_rng(0)
     faulty = [is_fault(label) for label in examples]
     total = max(_LEAST_ROWS, sum(map(len, examples.values())))
+    jitter = _JITTER * (1 + 2 * (len(examples) / sum(map(len, examples.values()))) ** 0.5)
     evidence, parts = has_prefix(names, EVIDENCE), []
     for (label, rows), fault in zip(examples.items(), faulty, strict=True):
         count = max(total // len(set(faulty)) // faulty.count(fault), _LEAST_ROWS_A_LABEL)
@@ -47,5 +49,12 @@ def lessons(
         if typical.any() or not fault:
             ideal = drawn[random.integers(count, size=round(_TYPICAL_SHARE * count))]
             drawn = np.concatenate([drawn, np.where(evidence, typical, ideal)])
-        parts.append(drawn + random.normal(0, _JITTER * (1 + 2 / len(rows) ** 0.5), drawn.shape))
+        parts.append(drawn + random.normal(0, jitter, drawn.shape))
     return np.concatenate(parts), np.repeat(list(examples), [len(part) for part in parts])
+
+
+def blurred(rows: np.ndarray) -> np.ndarray:
+    """Copies x rows x features. Their mean answer is free of any jitter that was memorised."""
+    offsets = np.random.default_rng(0).normal(0, _JITTER, (_COPIES // 2, 1, rows.shape[1]))
+    copies: np.ndarray = rows + np.concatenate([offsets, -offsets])
+    return copies

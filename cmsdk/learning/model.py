@@ -62,13 +62,18 @@ class Model:
         votes = int(np.count_nonzero(shares.argmax(axis=1) == best))
         objection = self._objection(measured, labels[best])
         verdict = labels[best] if 2 * votes > len(features) and not objection else UNCERTAIN
-        tally = f"{votes} of {len(features)} segments look" if len(features) > 1 else "It looks"
+        tally = f"{votes} of {len(features)} segments look"
+        likeness = (
+            f"{tally if len(features) > 1 else 'The recording looks'} most like {labels[best]}."
+        )
         return Judgement(
             verdict=verdict,
             faults=[verdict] if is_fault(verdict) else [],
             scores=dict(zip(labels, scores.tolist(), strict=True)),
             confidence=0.0 if verdict == UNCERTAIN else float(scores[best]),
-            reasons=[objection or f"{tally} most like {labels[best]}."],
+            reasons=[objection]
+            if objection
+            else [likeness, *self._grounds(measured, labels[best])],
             evidence=self._evidence(scaled, measured),
         )
 
@@ -105,6 +110,10 @@ class Model:
         """Why the likeliest label should not be the verdict."""
         return self.familiarity.objection(measured) if self.familiarity else None
 
+    def _grounds(self, measured: Features, label: Any) -> list[str]:
+        """What else can be said of why the label is likeliest."""
+        return []
+
     def _evidence(self, scaled: Features, measured: Features) -> Sequence[Offer]:
         explain = getattr(self.classifier, "explain", None)
         return explain(scaled, measured) if explain else ()
@@ -119,7 +128,9 @@ class Model:
 
     def _shares(self, scaled: Features, measured: Features) -> tuple[list[Any], np.ndarray]:
         """The labels, and each row's probability for each of them."""
-        rows = scaled.values
+        return self._classify(scaled.values)
+
+    def _classify(self, rows: np.ndarray) -> tuple[list[Any], np.ndarray]:
         labels = np.asarray(getattr(self.classifier, "classes_", self.labels_))
         with self._blaming_classifier("judge this recording"):
             if hasattr(self.classifier, "predict_proba"):

@@ -17,10 +17,10 @@ from cmsdk.errors import SettingError
 from cmsdk.evidence import Offer, Table
 from cmsdk.features import Features
 from cmsdk.learning.examples import Examples, squared_gaps
-from cmsdk.learning.lessons import EVIDENCE, has_prefix, lessons, typical_evidence
+from cmsdk.learning.lessons import EVIDENCE, blurred, has_prefix, lessons, typical_evidence
 from cmsdk.learning.model import Model
 from cmsdk.learning.scaling import Scaling
-from cmsdk.verdicts import is_fault
+from cmsdk.verdicts import FAULTS, is_fault
 
 _SIGNATURE = "signature_"
 # A match fades over half the usual distance between labels, kept within these dB.
@@ -30,9 +30,10 @@ _UNMATCHED = 0.05
 # Evidence speaks against a label from these levels on, if it is this far above the label's own.
 _AGAINST_SOUND, _AGAINST_FAULT, _EXCESS = 0.5, 0.7, 0.15
 _CONTRADICTED = 0.05
-# With next to no evidence, a fault is named only this many dB from one of its recordings, and
-# anything at all only this many.
-_FAINT, _SAME_MACHINE, _ANY_MACHINE = 0.25, 6.5, 20.0
+# With less evidence for any fault than this, a label is given only within its reach.
+_FAINT = 0.4
+# In dB: the same bearing, the same machine at another load (least and most), and any machine.
+_SAME_BEARING, _SAME_MACHINE, _ANY_MACHINE = 2.5, (4.5, 6.5), 20.0
 
 
 class TransferModel(Model):
@@ -50,8 +51,8 @@ class TransferModel(Model):
         signature, evidence = has_prefix(names, _SIGNATURE), has_prefix(names, EVIDENCE)
         if not (signature.any() and evidence.any()):
             raise SettingError(
-                f"transfer=True needs features named {EVIDENCE}* and {_SIGNATURE}*. Add the "
-                "extractor Robust(), or give transfer=False."
+                f"transfer=True needs features named {EVIDENCE}* and {_SIGNATURE}*. Add an "
+                "extractor that gives them, or give transfer=False."
             )
         examples = Examples.joined(getattr(self, "examples_", None), recordings, labels)
         scaling = Scaling().fit(examples.rows_, leave=signature | evidence)
@@ -74,14 +75,26 @@ class TransferModel(Model):
         self.signatures_ = np.concatenate(examples.by_label())[:, signature]
         self.label_starts_ = np.searchsorted(np.sort(examples.labels_), known)
         self.match_width_ = _match_width(examples.rows_[:, signature], examples.labels_)
+        # Ball faults often show no lines. Beside a sound label, the signatures decide.
+        self.always_shows_ = all(map(is_fault, known)) & np.array(
+            [
+                label != "ball" and _fault_evidence(Features(rows, names)).min() >= _FAINT
+                for label, rows in zip(known, examples.by_label(), strict=True)
+            ]
+        )
 
     def _shares(self, scaled: Features, measured: Features) -> tuple[list[Any], np.ndarray]:
-        labels, shares = super()._shares(self._seen(scaled), self._seen(measured))
+        copies = blurred(self._seen(scaled).values)
+        labels, shares = self._classify(np.concatenate(copies))
+        shares = shares.reshape(*copies.shape[:2], -1).mean(axis=0)
         shares = shares[:, [labels.index(label) for label in self.labels_]]
         # A classifier that has seen few recordings can rule nothing out.
         shares += 1 / self.examples_.recordings_
-        shares *= _UNMATCHED + np.exp(-0.5 * (self._distances(measured) / self.match_width_) ** 2)
+        distances = self._distances(measured)
+        shares *= _UNMATCHED + np.exp(-0.5 * (distances / self.match_width_) ** 2)
         shares[self._contradicted(measured.values[:, self.evidence_])] *= _CONTRADICTED
+        lacks_its_lines = (_fault_evidence(measured) < _FAINT)[:, None] & self.always_shows_
+        shares[lacks_its_lines & (distances > _SAME_BEARING)] *= _CONTRADICTED
         return self.labels_, shares / shares.sum(axis=1, keepdims=True)
 
     def _objection(self, measured: Features, label: Any) -> str | None:
@@ -97,13 +110,26 @@ class TransferModel(Model):
                 f"{self.highest_evidence_[index, strongest]:.2f} for {label}, the likeliest label."
             )
         distance = np.median(self._distances(measured)[:, index])
-        allowed = (_SAME_MACHINE if is_fault(label) else _ANY_MACHINE) * self.familiarity.tolerance
-        if evidence[strongest] < _FAINT and distance > allowed:
+        faint = np.median(_fault_evidence(measured)) < _FAINT
+        if faint and distance > self._reach(index) * self.familiarity.tolerance:
             return (
-                "The recording is unlike the training data: it holds no sign of a fault, and its "
-                f"signature is {distance:.1f} dB from the nearest of {label}, the likeliest label."
+                "The recording is unlike the training data: it shows no known fault's lines, and "
+                f"its spectrum's shape is {distance:.1f} dB from the nearest of {label}, the "
+                "likeliest label."
             )
         return None
+
+    def _grounds(self, measured: Features, label: Any) -> list[str]:
+        evidence = np.median(measured.values[:, self.evidence_], axis=0)
+        name = np.array(measured.names)[self.evidence_][evidence.argmax()]
+        distance = np.median(self._distances(measured)[:, self.labels_.index(label)])
+        return [
+            f"Its strongest sign is {name}, at {evidence.max():.2f} of 1."
+            if evidence.max() >= _FAINT
+            else "No fault's lines or impacts stand out.",
+            f"Its spectrum's shape is {distance:.1f} dB from the nearest training recording of "
+            f"{label}, {'a match' if distance < 2 * self.match_width_ else 'too far to count'}.",
+        ]
 
     def _evidence(self, scaled: Features, measured: Features) -> Sequence[Offer]:
         labels, width, distances = self.labels_, self.match_width_, self._distances(measured)
@@ -111,6 +137,13 @@ class TransferModel(Model):
             lambda: _matches(labels, distances, width),
             *super()._evidence(self._seen(scaled), self._seen(measured)),
         ]
+
+    def _reach(self, index: int) -> float:
+        """How far from its signatures a label is given when no fault's lines show."""
+        if not is_fault(self.labels_[index]):
+            return _ANY_MACHINE
+        usual = float(np.clip(2.5 * self.match_width_, *_SAME_MACHINE))
+        return _SAME_BEARING if self.always_shows_[index] else usual
 
     def _seen(self, features: Features) -> Features:
         """What the classifier gets."""
@@ -130,6 +163,13 @@ class TransferModel(Model):
         highest = self.highest_evidence_[:, evidence.argmax(axis=1)].T
         beyond: np.ndarray = (level >= counts) & (level > highest + _EXCESS)
         return beyond
+
+
+def _fault_evidence(features: Features) -> np.ndarray:
+    """Each row's strongest evidence for a bearing fault."""
+    named = [features[EVIDENCE + fault] for fault in FAULTS if EVIDENCE + fault in features]
+    strongest: np.ndarray = np.max([np.zeros(len(features)), *named], axis=0)
+    return strongest
 
 
 def _matches(labels: Sequence[Any], distances: np.ndarray, width: float) -> Table:

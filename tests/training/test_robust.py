@@ -73,6 +73,17 @@ def test_a_condition_with_no_fault_lines_is_learned_from_its_spectrum():
     assert monitor.diagnose(simulated("healthy", seed=1)).verdict == "healthy"
 
 
+@pytest.mark.parametrize("settings", [{}, {"classifier": EFB()}], ids=repr)
+def test_where_labels_have_the_same_evidence_the_spectrum_decides(settings):
+    def rubbing(seed):
+        return simulated("healthy", seconds=1, seed=seed, noise=0.3, resonances=700)
+
+    signals = [simulated("healthy", seconds=1, seed=seed) for seed in range(6)]
+    monitor = cmsdk.Monitor.preset("robust", **settings)
+    monitor.fit([*signals, *map(rubbing, range(3))], ["healthy"] * 6 + ["rub"] * 3)
+    assert all(monitor.diagnose(rubbing(seed)).scores["rub"] > 0.7 for seed in range(10, 14))
+
+
 def test_learning_one_by_one_in_any_order_equals_learning_at_once():
     stepwise, signal = cmsdk.Monitor.preset("robust"), simulated("inner_race", seed=1)
     for label in LABELS[::-1]:
@@ -99,7 +110,7 @@ def test_the_signature_measures_a_known_spectrum():
 
 
 def test_transfer_needs_its_features(noise):
-    with pytest.raises(cmsdk.SettingError, match="Robust"):
+    with pytest.raises(cmsdk.SettingError, match="needs features named"):
         cmsdk.Monitor.preset("robust", extractors=["kurtosis"]).fit([noise(1)], ["healthy"])
 
 

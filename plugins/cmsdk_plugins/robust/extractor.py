@@ -11,7 +11,7 @@ import numpy as np
 import cmsdk
 from cmsdk_plugins.physics.extractor import FaultLines
 from cmsdk_plugins.physics.known_lines import as_entries
-from cmsdk_plugins.physics.rules import PhysicsRules, _limits
+from cmsdk_plugins.physics.rules import PhysicsRules, limits
 from cmsdk_plugins.robust.signature import describe_spectrum
 
 # Where each kind of evidence is a half: a significance, a share of a band's power, and dB.
@@ -65,7 +65,7 @@ def _features(lines: Mapping[str, np.ndarray], segments: cmsdk.Segments) -> dict
         "other_lines": other_lines / (other_lines + _SIGNIFICANT),
         "loose_impacts": np.minimum(lines["loose_impact_share"] / (2 * _IMPULSIVE), 1),
         "tones": np.clip(tones / _TONAL - 0.5, 0, 1),
-        "too_little_data": np.array([any(_limits(dict(zip(names, r, strict=True)))) for r in rows]),
+        "too_little_data": np.array([any(limits(dict(zip(names, r, strict=True)))) for r in rows]),
     }
     # A fault brings lines and impacts of its own, which must not outweigh its name.
     weight = np.where(np.max(list(faults.values()), axis=0) >= 0.5, 0.45, 1)
