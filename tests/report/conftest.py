@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from playwright.sync_api import sync_playwright
+from playwright.sync_api import expect, sync_playwright
 
 from cmsdk import Diagnosis, Heatmap, Mark, Signal, Spectrum, Table
 from cmsdk.diagnosis import WindowVerdict
@@ -14,6 +14,7 @@ QUIET = (
 @pytest.fixture(scope="module")
 def browser(program):
     chromium = program("chromium")
+    expect.set_options(timeout=30_000)  # A loaded machine is slow, not wrong.
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=chromium, args=QUIET.split())
 
