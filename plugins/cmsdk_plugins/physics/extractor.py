@@ -78,6 +78,11 @@ class FaultLines(cmsdk.FeatureExtractor):
 def _given_rpm(segments: cmsdk.Segments) -> float:
     if segments.rpm is None:
         raise cmsdk.MissingInfoError("FaultLines needs the shaft speed. Pass rpm=.")
+    if segments.rpm / 60 > segments.fs / 2:
+        raise cmsdk.SettingError(
+            f"At {segments.rpm:g} rpm the shaft turns faster than samples at {segments.fs:g} Hz "
+            "can show. Check both: fs is in Hz, not kHz."
+        )
     return segments.rpm
 
 
@@ -87,7 +92,7 @@ def _refined_speed(rows: Sequence[Findings], given: float) -> tuple[float | None
     faulty = [row for row in rows if any(f.significance >= NOTABLE for f in row.families.values())]
     if not (measured or faulty):
         return None, []
-    rpm = 60 * statistics.median_low(row.speed.shaft for row in measured or faulty)
+    rpm = float(f"{60 * statistics.median_low(row.speed.shaft for row in measured or faulty):.5g}")
     change = rpm / given - 1
     if abs(change) < _NOTABLE_CHANGE:
         return rpm if measured else None, []

@@ -36,6 +36,9 @@ _CLUSTER_BINS = 6
 # Slip varies from one impact to the next. At 2% that spreads harmonic n over about this share
 # of the rate, times n squared, to each side.
 _LINE_WIDTH = 0.002
+# A family counts for at most this many times its odd harmonics.
+_EVEN_TO_ODD = 3
+# How many harmonics have their sidebands counted.
 _CARRIERS = 2
 _NUMBERS = np.arange(1, HARMONICS + 1)
 # Any finer comb contains one that is finer by a prime factor.
@@ -114,6 +117,8 @@ def find_family(ledger: Ledger, expected: float, slip: float, pattern: Pattern) 
     # A line's power over noise and background together, where noise alone gives `surprise`.
     against = surprise * power / (power + surprise * backgrounds + 1e-30)
     sums = chance.without_tallest(against)
+    # Even harmonics alone belong to a source that is twice as fast.
+    sums[0] = np.minimum(sums[0], _EVEN_TO_ODD * against[0, :, :HARMONICS:2].sum(axis=1))
     trials = len(tried) * len(rates)
     clear, contested, faint = (
         chance.significance(top, power.shape[1], trials) for top in sums.max(1)

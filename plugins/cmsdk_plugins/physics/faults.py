@@ -7,6 +7,7 @@ import numpy as np
 import cmsdk
 from cmsdk_plugins.physics.families import DIVISORS, EXACT, SLIP, Family, Pattern, find_family
 from cmsdk_plugins.physics.ledger import Ledger
+from cmsdk_plugins.physics.lines import TOWERING
 from cmsdk_plugins.physics.survey import HARMONICS
 
 # A family this significant takes its lines out of the searches that follow, and rules out
@@ -49,7 +50,7 @@ def _lines_of(fault: str, family: Family, ledger: Ledger, bearing: cmsdk.Bearing
     if fault == "cage":
         # The outer race's rate is a multiple of the cage's, so leave what towers over the rest.
         first = harmonics & (lines.frequencies < (HARMONICS + 0.5) * family.rate)
-        return harmonics & (lines.levels < 4 * lines.levels[first].max(initial=0))
+        return harmonics & (lines.levels < TOWERING * lines.levels[first].max(initial=0))
     spacing = sideband_order(fault, bearing) * ledger.shaft
     return harmonics | ledger.on_sidebands(family.rate, spacing)
 

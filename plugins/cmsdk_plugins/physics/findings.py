@@ -89,10 +89,7 @@ def investigate(
     families = find_faults(ledger, bearing) if bearing else {}
 
     rhythm = find_rhythm(survey, shaft, orders.get("ball", _USUAL_BALL_ORDER) * shaft)
-    in_step = (
-        _impact_share(survey, rhythm, synchronous),
-        _impact_share(survey, rhythm, ignored_lines),
-    )
+    in_step = max(_impact_share(survey, rhythm, some) for some in (synchronous, ignored_lines))
     at_rate = lines[np.abs(lines.frequencies / rhythm.rate - 1) < RATE_TOLERANCE]
     return Findings(
         survey=survey,
@@ -101,7 +98,7 @@ def investigate(
         families=families,
         rhythm=rhythm,
         rhythm_is_steady=_impact_share(survey, rhythm, at_rate) > rhythm.share / 2,
-        loose_impact_share=max(rhythm.share - max(in_step), 0.0),
+        loose_impact_share=max(rhythm.share - in_step, 0.0),
         locked=locked,
         strays=find_strays(ledger, _REACH * top_order),
         shaft_lines=shaft_lines,

@@ -12,7 +12,7 @@ import cmsdk
 
 _ENTRY = re.compile(r"\s*(\d+\.?\d*|\.\d+)\s*(hz|x)\s*", re.IGNORECASE)
 
-# Drives and magnets modulate vibration at twice the mains frequency, and rectifiers at multiples.
+# Hz. Magnets and rectifiers modulate vibration at these frequencies and their multiples.
 MAINS = (50.0, 60.0)
 
 

@@ -15,6 +15,8 @@ LINE_LEVEL = 8.0
 SHAFT_ORDERS = 2.5
 # A line belongs to a comb if it lies within this many standard errors of a tooth.
 ON_COMB = 2.5
+# A line with this many times the power of a comb's first teeth has another cause.
+TOWERING = 4.0
 _VIBRATION_ORDERS = 10
 # How steady a shaft's speed is taken to be.
 _WANDER = 4e-4
@@ -32,6 +34,10 @@ class Lines:
 
     def __getitem__(self, which: np.ndarray) -> Lines:
         return Lines(self.frequencies[which], self.errors[which], self.levels[which])
+
+    def __add__(self, other: Lines) -> Lines:
+        pairs = zip(attrs.astuple(self), attrs.astuple(other), strict=True)
+        return Lines(*map(np.concatenate, pairs))
 
     @property
     def weights(self) -> np.ndarray:

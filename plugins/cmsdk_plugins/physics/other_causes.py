@@ -7,21 +7,24 @@ import numpy as np
 from cmsdk_plugins.physics.families import EXACT, Family, Pattern, find_family
 from cmsdk_plugins.physics.known_lines import MAINS
 from cmsdk_plugins.physics.ledger import Ledger
-from cmsdk_plugins.physics.lines import SHAFT_ORDERS, Lines
+from cmsdk_plugins.physics.lines import SHAFT_ORDERS, TOWERING, Lines
 
+# Pulses in a mains cycle: of a half-wave rectifier, a magnet, and a three-phase bridge.
+_PULSES = (1, 2, 6)
 _LOCKED_CANDIDATES = 2
-_STRAY_CANDIDATES = 3
+_STRAY_CANDIDATES = 4
 # Anything slower than this order is a change of load, not a rolling contact.
 _SLOWEST_ORDER = 0.2
 
 
 def on_hum(ledger: Ledger) -> np.ndarray:
-    """Which lines are harmonics of twice the mains frequency, if that itself is there."""
-    hum = np.zeros(len(ledger.lines.levels), bool)
-    for mains in MAINS:
-        comb = ledger.lines.on_comb(2 * mains)
-        if np.any(ledger.lines.frequencies[comb] < 3 * mains):
-            hum |= comb
+    """Which lines are harmonics of a pulse rate of the mains, if that itself is there."""
+    lines = ledger.lines
+    hum = np.zeros(len(lines.levels), bool)
+    for spacing in (pulses * mains for pulses in _PULSES for mains in MAINS):
+        comb = lines.on_comb(spacing)
+        fundamental = lines.levels[comb & (lines.frequencies < 1.5 * spacing)].max(initial=0)
+        hum |= comb & (lines.levels < TOWERING * fundamental)
     return hum
 
 
@@ -48,4 +51,13 @@ def find_strays(ledger: Ledger, highest_order: float) -> list[Family]:
         find_family(ledger, rate, EXACT, Pattern(divisors=()))
         for rate in candidates.tallest(_STRAY_CANDIDATES).frequencies
     ]
-    return sorted(families, key=lambda family: (-family.significance, -family.prominence))
+    families.sort(key=lambda family: (-family.significance, -family.prominence))
+    return [
+        family
+        for rank, family in enumerate(families)
+        if not any(_is_harmonic(family.rate, better.rate) for better in families[:rank])
+    ]
+
+
+def _is_harmonic(rate: float, fundamental: float) -> bool:
+    return abs(round(rate / fundamental) * fundamental / rate - 1) < 2 * EXACT

@@ -1,4 +1,4 @@
-"""The evidence: the spectra behind the features with their lines marked, drawn only on demand."""
+"""The evidence: the spectra behind the features with their lines marked."""
 
 from __future__ import annotations
 
@@ -9,12 +9,14 @@ import numpy as np
 
 import cmsdk
 from cmsdk.dsp.kurtogram import band_counts, spectral_kurtosis
-from cmsdk_plugins.physics.families import HARMONIC_LEVEL, Family
+from cmsdk_plugins.physics.families import EXACT, HARMONIC_LEVEL, Family
 from cmsdk_plugins.physics.faults import NOTABLE, sideband_order
 from cmsdk_plugins.physics.findings import SHARP_STRIKE, Findings
 from cmsdk_plugins.physics.lines import LINE_LEVEL, Lines
 from cmsdk_plugins.physics.measures import has_ball_rhythm
 from cmsdk_plugins.physics.sentences import PARTS, RATE_NAMES
+
+Offer = cmsdk.Evidence | Callable[[], cmsdk.Evidence]
 
 # A test that noise passes more than once in ten records gets no picture.
 _WORTH_SHOWING = 1.0
@@ -24,22 +26,28 @@ _KURTOGRAM_BANDS = 64
 _KURTOGRAM_LEAST_BINS = 128
 
 
-def offer_evidence(rows: Sequence[Findings]) -> list[Callable[[], cmsdk.Evidence]]:
-    """Each kind of evidence, from the row that shows it best."""
-    ranked: list[tuple[float, Callable[[], cmsdk.Evidence]]] = []
+def offer_evidence(rows: Sequence[Findings]) -> list[Offer]:
+    """Each kind of evidence, from the row that shows it best.
+
+    The envelope spectra are made at once, since a history stores one with every reading.
+    """
+    ranked: list[tuple[float, Offer]] = []
     for fault in rows[0].families:
         best = max(rows, key=lambda row: row.families[fault].significance)
-        ranked.append((best.families[fault].significance, partial(fault_spectrum, best, fault)))
+        family = best.families[fault]
+        swells = fault == "cage" and best.loose_impact_share and family.faint_significance > NOTABLE
+        if family.significance > _WORTH_SHOWING or swells:
+            ranked.append((family.significance, fault_spectrum(best, fault)))
     if rhythmic := list(filter(has_ball_rhythm, rows)):
         best = max(rhythmic, key=lambda row: row.rhythm.significance)
-        ranked.append((best.rhythm.significance, partial(rhythm_spectrum, best)))
-    ranked.sort(key=lambda offer: -offer[0])
-    offers = [offer for significance, offer in ranked if significance > _WORTH_SHOWING]
+        if best.rhythm.significance > _WORTH_SHOWING:
+            ranked.append((best.rhythm.significance, partial(rhythm_spectrum, best)))
+    offers = [offer for _, offer in sorted(ranked, key=lambda offer: -offer[0])]
 
     telling = max(rows, key=lambda row: max(map(_rank, _all_families(row)), default=(0, 0)))
     leader = max(_all_families(telling), key=_rank, default=None)
-    if not (leader in telling.families.values() and leader and leader.significance >= NOTABLE):
-        offers.append(partial(overview_spectrum, telling, leader))
+    if not (leader and leader.significance >= NOTABLE and leader in telling.families.values()):
+        offers.append(overview_spectrum(telling, leader))
         if any(stray.found.any() for stray in telling.strays):
             offers.append(partial(stray_table, telling))
     return [*offers, partial(kurtogram, telling)]
@@ -52,7 +60,7 @@ def fault_spectrum(findings: Findings, fault: str) -> cmsdk.Spectrum:
         f"first {len(family.found)} harmonics, {family.found.sum()} stand out of the noise; one "
         "that falls on a line with another cause is not counted."
     )
-    marks = [*_harmonic_marks(family, fault), *_sideband_marks(findings, fault)]
+    marks = [*_harmonic_marks(findings, fault), *_sideband_marks(findings, fault)]
     swell = fault == "cage" and findings.cage_sharpness < SHARP_STRIKE
     return _envelope_spectrum(findings, family.row, marks, caption, "ball" if swell else fault)
 
@@ -185,9 +193,18 @@ def _multiple(number: int, fault: str) -> str:
     return f"{2 * number}xBSF" if fault == "ball" else f"{number}x{RATE_NAMES[fault]}"
 
 
-def _harmonic_marks(family: Family, fault: str) -> Iterator[cmsdk.Mark]:
+def _harmonic_marks(findings: Findings, fault: str) -> Iterator[cmsdk.Mark]:
+    """A harmonic that was found is marked at its top, which slip may have moved a little."""
+    family, survey = findings.families[fault], findings.survey
     for number, found in enumerate(family.found.tolist(), 1):
-        yield cmsdk.Mark(number * family.rate, _multiple(number, fault), fault, found=found)
+        frequency = number * family.rate
+        if found:
+            first = round(frequency * (1 - EXACT) / survey.step)
+            near = survey.levels[
+                family.row, first : round(frequency * (1 + EXACT) / survey.step) + 1
+            ]
+            frequency = (first + int(near.argmax())) * survey.step if len(near) else frequency
+        yield cmsdk.Mark(frequency, _multiple(number, fault), fault, found=found)
 
 
 def _sideband_marks(findings: Findings, fault: str) -> Iterator[cmsdk.Mark]:

@@ -31,6 +31,8 @@ _SWELL_IMPACTS = 2.0
 _UNMISTAKABLE_STRIKE = 0.75
 # A strong source leaves stray lines behind, with up to this share of its own significance.
 _LEFTOVER = 0.12
+# Where families that fit no fault are much stronger, one that does fit is likely a coincidence.
+_AMONG_STRAYS = 0.6
 
 
 class Sign(NamedTuple):
@@ -59,7 +61,7 @@ class PhysicsRules(cmsdk.Classifier):
 
     needs_training: ClassVar[bool] = False
 
-    false_alarm_rate: float = attrs.field(default=0.01, converter=_as_rate)
+    false_alarm_rate: float = attrs.field(default=0.001, converter=_as_rate)
 
     def judge(self, features: cmsdk.Features) -> cmsdk.Judgement:
         if "rhythm_significance" not in features:
@@ -78,17 +80,18 @@ class PhysicsRules(cmsdk.Classifier):
             verdict = named[0].fault
             reasons = [one.describe(one.fault, one.row, one.significance - search) for one in named]
         else:
-            reasons = list(_limits(rows[0])) or [doubt] * (size >= 1)
+            reasons = list(limits(rows[0])) or [doubt] * (size >= 1)
             verdict = cmsdk.UNCERTAIN if reasons else cmsdk.HEALTHY
 
-        scores = dict.fromkeys(cmsdk.FAULTS, 0.0)
-        scores |= {fault: _score(sign.significance / needed) for fault, sign in best.items()}
+        scores = {
+            fault: _fault_score(fault, rows, best.get(fault), needed) for fault in cmsdk.FAULTS
+        }
         ceiling = 0.5 if verdict == cmsdk.UNCERTAIN else 1.0
         scores[cmsdk.HEALTHY] = min(1 - max(*scores.values(), _score(size)), ceiling)
         return cmsdk.Judgement(
             verdict=verdict,
             faults=[sign.fault for sign in named],
-            scores=scores,
+            scores=scores if rows[0]["harmonics_in_reach"] else {},
             confidence=scores.get(verdict, 0.0),
             reasons=reasons or [sentences.healthy(rows[0])],
         )
@@ -97,6 +100,12 @@ class PhysicsRules(cmsdk.Classifier):
 def _score(ratio: float) -> float:
     """From 0 to 1, and a half where a test just passes."""
     return ratio / (1 + ratio)
+
+
+def _fault_score(fault: str, rows: list[Row], sign: Sign | None, needed: float) -> float:
+    """Faults that pass no test are still ranked, far below a half, by their lines' height."""
+    height = max(row[f"{fault}_prominence"] for row in rows) / 100
+    return _score(max(sign.significance / needed if sign else 0.0, height))
 
 
 def _signs(row: Row, needed: float) -> list[Sign]:
@@ -111,11 +120,14 @@ def _signs(row: Row, needed: float) -> list[Sign]:
     if row["rhythm_significance"] > max(sign.significance for sign in signs):
         signs.append(Sign(row["rhythm_significance"], "ball", row, sentences.rhythm))
     strongest = max(sign.significance for sign in signs)
+    # One sharp strike a cage turn has harmonics at every other fault's rate.
+    if row["cage_sharpness"] >= _UNMISTAKABLE_STRIKE and row["cage_significance"] > 2 * strongest:
+        signs, strongest = [], 0.0
     # Any damage modulates the vibration at the cage's rate, so that counts only on its own.
     if strongest < max(needed, _LEFTOVER * row["cage_significance"]):
         signs += _cage_signs(row)
         strongest = max(strongest, row["cage_significance"])
-    least = _LEFTOVER * max(strongest, row["unexplained_significance"])
+    least = max(_LEFTOVER * strongest, _AMONG_STRAYS * row["unexplained_significance"])
     return [sign for sign in signs if sign.significance >= least]
 
 
@@ -131,7 +143,7 @@ def _cage_signs(row: Row) -> list[Sign]:
     return []
 
 
-def _limits(row: Row) -> Iterator[str]:
+def limits(row: Row) -> Iterator[str]:
     """Why this record could not have shown a fault."""
     if not row["harmonics_in_reach"]:
         yield sentences.no_bearing(row)

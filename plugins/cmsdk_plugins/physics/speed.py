@@ -13,7 +13,7 @@ import attrs
 import numpy as np
 
 import cmsdk
-from cmsdk_plugins.physics.families import SLIP
+from cmsdk_plugins.physics.families import EXACT, SLIP
 from cmsdk_plugins.physics.faults import sideband_order
 from cmsdk_plugins.physics.known_lines import MAINS
 from cmsdk_plugins.physics.lines import SHAFT_ORDERS, Lines
@@ -22,15 +22,19 @@ from cmsdk_plugins.physics.survey import HARMONICS
 SPEED_RANGE = 0.056
 _SPEEDS = 1 + np.linspace(-SPEED_RANGE, SPEED_RANGE, 281)
 # A given speed is often exact, and otherwise likelier near than far.
-_PRIOR = 1.5 * np.exp(-0.5 * ((_SPEEDS - 1) / 0.005) ** 2) - 0.5 * ((_SPEEDS - 1) / 0.05) ** 2
+_PRIOR = 3 * np.exp(-0.5 * ((_SPEEDS - 1) / 0.005) ** 2) - 0.5 * ((_SPEEDS - 1) / 0.05) ** 2
 _MOST_LINES = 48
+# Envelope lines count down to this factor in power below the third tallest.
+_LINE_RANGE = 30
 # One source can make dozens of envelope lines, which are no independent votes: cap their sum.
 _ENVELOPE_WEIGHT = 40.0
 # Sidebands have more places to fall than harmonics, so a match says less. An outer race
 # has them only under a turning load.
 _SIDEBAND_CREDIT = {"inner_race": 0.7, "ball": 0.7, "outer_race": 0.4, "cage": 0.0}
+# Impacts at a whole order take a clear shaft line or two to be believed over a fault.
+_VANES_COST = 4.0
 # The weight of shaft lines from which a speed counts as measured: one clear line.
-_MEASURED = 2.0
+_MEASURED = 3.0
 
 
 @attrs.frozen
@@ -47,24 +51,36 @@ def refine_speed(
     """The likeliest shaft rate within `SPEED_RANGE` of the nominal one."""
     shafts = nominal * _SPEEDS[:, None]
     vibration, envelope = vibration.tallest(_MOST_LINES), envelope.tallest(_MOST_LINES)
-    orders = np.maximum(vibration.frequencies / nominal, 1)
+    # A very clean signal has faint lines everywhere, which would bear out any speed.
+    envelope = envelope[envelope.levels > envelope.levels[2:3].sum() / _LINE_RANGE]
     # The first harmonic is the surest: a motor's drive puts its own lines just above the others.
-    from_vibration = _shaft_match(vibration, shafts) @ (2 * _weights(vibration, 1) / orders)
-    weights = _weights(envelope, 2)
-    weights *= _ENVELOPE_WEIGHT / max(weights.sum(), _ENVELOPE_WEIGHT)
-    by_shaft = _shaft_match(envelope, shafts)
-    from_shaft = from_vibration + by_shaft @ weights
+    vibration_weights = 2 * _weights(vibration, 1) / np.maximum(vibration.frequencies / nominal, 1)
+    envelope_weights = _weights(envelope, 2)
+    envelope_weights *= _ENVELOPE_WEIGHT / max(envelope_weights.sum(), _ENVELOPE_WEIGHT)
+
+    lines = vibration + envelope
+    weights = np.concatenate([vibration_weights, envelope_weights])
+    by_shaft = np.hstack([_shaft_match(vibration, shafts), _shaft_match(envelope, shafts)])
+    from_shaft = by_shaft @ weights
     totals = from_shaft.copy()
     for fault, order, sidebands in _faults(bearing):
-        for rate in _likely_rates(envelope, weights, order * nominal):
-            slip = rate / (order * shafts[:, 0]) - 1
-            near = np.abs(slip) <= SLIP
-            beside = _sideband_match(envelope, rate, sidebands * shafts[near])
-            by_fault = np.maximum(_harmonic_match(envelope, rate), _SIDEBAND_CREDIT[fault] * beside)
-            paired = np.maximum(by_shaft[near], by_fault) @ weights + from_vibration[near]
-            totals[near] = np.maximum(totals[near], paired - 0.5 * (2 * slip[near] / SLIP) ** 2)
+        for rate in _likely_rates(envelope, envelope_weights, order * nominal):
+            cost = _cost(rate / shafts[:, 0], order)
+            near = np.isfinite(cost)
+            beside = _sideband_match(lines, rate, sidebands * shafts[near])
+            by_source = np.maximum(_harmonic_match(lines, rate), _SIDEBAND_CREDIT[fault] * beside)
+            paired = np.maximum(by_shaft[near], by_source) @ weights - cost[near]
+            totals[near] = np.maximum(totals[near], paired)
     best = int((totals + _PRIOR).argmax())
     return Speed(float(shafts[best, 0]), bool(from_shaft[best] > _MEASURED))
+
+
+def _cost(orders: np.ndarray, fault_order: float) -> np.ndarray:
+    """How unlikely a source is at each order, as a fault that slips or as vanes that cannot."""
+    slip = orders / fault_order - 1
+    as_fault = np.where(np.abs(slip) <= SLIP, 0.5 * (2 * slip / SLIP) ** 2, np.inf)
+    whole = np.abs(np.rint(orders) / orders - 1) < EXACT / 2
+    return np.minimum(as_fault, np.where(whole, _VANES_COST, np.inf))
 
 
 def _faults(bearing: cmsdk.Bearing | None) -> Iterator[tuple[str, float, float]]:
