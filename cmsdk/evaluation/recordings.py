@@ -75,7 +75,7 @@ def as_recordings(source: Any, labels: Any, **columns: Any) -> Iterator[Recordin
     if any(label is None for label in given["label"]):
         raise DataError("Each signal needs a label. Give labels=.")
     return (
-        Recording(data=item, name=f"Signal {i + 1}", **{k: v[i] for k, v in given.items()})
+        Recording(data=item, name=f"Signal {i + 1}", **{k: _cell(v[i]) for k, v in given.items()})
         for i, item in enumerate(items)
     )
 
@@ -114,4 +114,10 @@ def shortened(problems: Sequence[str]) -> list[str]:
 def _listed(values: Any) -> list[Any]:
     if isinstance(values, str | Signal | Capture) or not isinstance(values, Iterable):
         return [values]
-    return values.tolist() if hasattr(values, "tolist") else list(values)
+    return list(values)
+
+
+def _cell(value: Any) -> Any:
+    """A plain Python value, and None for the empty cell of a table."""
+    value = value.item() if hasattr(value, "item") else value
+    return None if str(value) in {"", "nan", "<NA>"} else value

@@ -59,7 +59,7 @@ class Splitter:
         return self._by_group(split, {"bearing": "specimen", "recording": None}.get(split, split))
 
     def _by_group(self, split: str, column: str | None) -> Plan:
-        values = [column and getattr(one, column) for one in self.recordings]
+        values = [column and _name(getattr(one, column)) for one in self.recordings]
         unnamed = [one for one, value in zip(self.recordings, values, strict=True) if value is None]
         if unnamed and split in {"load", "set"}:
             raise DataError(
@@ -101,7 +101,7 @@ class Splitter:
     def _in_time(self) -> Plan:
         """Each label on each bearing is one series, whose recordings follow one another."""
         moments = self._joined([None] * len(self.recordings))
-        series = self._joined([(one.label, one.specimen) for one in self.recordings])
+        series = self._joined([(one.label, _name(one.specimen)) for one in self.recordings])
         starts = [one.start for one in self.recordings]
         times = [start.timestamp() for start in starts if start]
         dated = len(times) == len(starts)
@@ -174,6 +174,11 @@ class Splitter:
             for mark in recording.origins() | ({("value", value)} if value is not None else set()):
                 parents[root(index)] = root(first_with.setdefault(mark, index))
         return [root(index) for index in range(len(values))]
+
+
+def _name(value: Any) -> str | None:
+    """Case and spacing must not make two bearings of one."""
+    return None if value is None else " ".join(str(value).casefold().split())
 
 
 def _deal(labels_of: dict[int, set[Any]], count: int, seed: int) -> list[set[int]]:

@@ -48,6 +48,18 @@ def test_with_no_bearing_named_it_splits_by_recording_and_says_so(memoriser, alt
     assert found.split == "recording" and "No specimen" in str(found)
 
 
+def test_a_specimen_is_one_however_it_is_typed(memoriser, alternating):
+    names = [name for i in range(6) for name in (f"Pump {i}", f"pump  {i}")]
+    found = cmsdk.evaluate(monitor=memoriser, folds=12, **alternating | {"specimens": names})
+    assert found.folds == 6
+
+
+def test_empty_cells_of_a_table_name_no_bearing(memoriser, alternating):
+    columns = {"specimens": np.full(12, np.nan), "loads": np.arange(12)}
+    found = cmsdk.evaluate(monitor=memoriser, **alternating | columns)
+    assert json.loads(json.dumps(found.to_dict(), allow_nan=False))["split"] == "recording"
+
+
 def test_a_copy_stays_with_its_original(memoriser, alternating):
     signals = [alternating["recordings"][index // 2 * 2] for index in range(12)]
     found = cmsdk.evaluate(

@@ -10,12 +10,12 @@ import numpy as np
 
 import cmsdk
 from cmsdk_plugins.physics.extractor import FaultLines
+from cmsdk_plugins.physics.faults import NOTABLE
 from cmsdk_plugins.physics.known_lines import as_entries
 from cmsdk_plugins.physics.rules import PhysicsRules, limits
 from cmsdk_plugins.robust.signature import describe_spectrum
 
-# Where each kind of evidence is a half: a significance, a share of a band's power, and dB.
-_SIGNIFICANT = 2.7
+# Where the evidence of impacts and of tones is a half: a share of a band's power, and dB.
 _IMPULSIVE = 0.25
 _TONAL = 20.0
 
@@ -62,7 +62,7 @@ def _features(lines: Mapping[str, np.ndarray], segments: cmsdk.Segments) -> dict
     signature, tones = describe_spectrum(segments.samples, segments.fs, segments.rpm / 60)
     other_lines = np.maximum(lines["unexplained_significance"], lines["locked_significance"])
     doubts = {
-        "other_lines": other_lines / (other_lines + _SIGNIFICANT),
+        "other_lines": other_lines / (other_lines + NOTABLE),
         "loose_impacts": np.minimum(lines["loose_impact_share"] / (2 * _IMPULSIVE), 1),
         "tones": np.clip(tones / _TONAL - 0.5, 0, 1),
         "too_little_data": np.array([any(limits(dict(zip(names, r, strict=True)))) for r in rows]),
