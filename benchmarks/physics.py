@@ -4,6 +4,7 @@ import csv
 import functools
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from pathlib import Path
 from typing import NamedTuple
 from unittest import mock
 
@@ -20,6 +21,7 @@ class Case(NamedTuple):
     group: str
     label: str
     grade: str
+    path: Path
     signal: cmsdk.Signal
 
 
@@ -45,9 +47,10 @@ def run(bench: Bench) -> None:
     if not (DATA / "recordings.csv").exists():
         print("| Real recordings | not found: set CMSDK_DATA | | |")
         return
-    if bench.wants("real recordings"):
+    if bench.wants("accuracy on real recordings"):
         _report(bench, _tally(_cases()))
     _wrong_settings(bench)
+    _other_sensor(bench)
     _leave_one_rig_out(bench)
 
 
@@ -118,7 +121,7 @@ def _labelled() -> Iterator[Case]:
                 group = "cwru healthy"
             signal = cmsdk.read(DATA / row["path"], fs=float(row["fs"]))[row["channel"]]
             signal = signal.replace(rpm=float(row["rpm"]), bearing=row["bearing"])
-            yield Case(group, label, row["grade"], signal)
+            yield Case(group, label, row["grade"], DATA / row["path"], signal)
 
 
 def _run_to_failure() -> Iterator[Case]:
@@ -130,9 +133,9 @@ def _run_to_failure() -> Iterator[Case]:
                 for name in ("bearing1", "bearing2")
             )
         if number < 520:
-            yield from (Case("ims before 520", "healthy", "", one) for one in (first, second))
+            yield from (Case("ims before 520", "healthy", "", path, one) for one in (first, second))
         elif 544 <= number <= 960:
-            yield Case("ims 544-960", "outer_race", "", first)
+            yield Case("ims 544-960", "outer_race", "", path, first)
 
 
 def _tally(cases: Iterable[Case]) -> dict[str, Counter[str]]:
@@ -172,6 +175,20 @@ def _wrong_settings(bench: Bench) -> None:
                 verdict = cmsdk.diagnose(case.signal.replace(rpm=factor * case.signal.rpm)).verdict
                 outcomes[_outcome(verdict, case.label)] += 1
         bench.figure(name, outcomes["right"], detail=_detail(outcomes))
+
+
+def _other_sensor(bench: Bench) -> None:
+    """No constant was chosen on these channels."""
+    name = "cwru faults from the sensor at the motor's other end: right"
+    if not bench.wants(name):
+        return
+    outcomes: Counter[str] = Counter()
+    for case in (case for case in _cases() if case.group in {"cwru-drive", "cwru-fan"}):
+        for name_in_file, other in cmsdk.read(case.path, fs=case.signal.fs).items():
+            if name_in_file != case.signal.name and "_BA_" not in name_in_file:
+                signal = other.replace(rpm=case.signal.rpm, bearing=case.signal.bearing)
+                outcomes[_outcome(cmsdk.diagnose(signal).verdict, case.label)] += 1
+    bench.figure(name, outcomes["right"], detail=_detail(outcomes))
 
 
 def _leave_one_rig_out(bench: Bench) -> None:

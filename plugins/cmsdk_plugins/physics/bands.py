@@ -26,14 +26,17 @@ class Band:
     high: float
     whitened: bool
 
+    def span(self, seconds: float) -> slice:
+        """Its bins in the spectrum of a record of this length."""
+        first = int(self.low * seconds)
+        return slice(first, first + max(int((self.high - self.low) * seconds + 1e-6), 1))
+
     def __str__(self) -> str:
         return f"{'prewhitened ' * self.whitened}{self.low:.0f}-{self.high:.0f} Hz band"
 
 
-def plan_bands(
-    whitened: np.ndarray, nyquist: float, shaft: float, fastest: float
-) -> list[tuple[float, list[float]]]:
-    """Widths in Hz, each with its bands' lower edges, for impacts at up to `fastest` Hz.
+def plan_bands(whitened: np.ndarray, nyquist: float, shaft: float, fastest: float) -> list[Band]:
+    """The bands for impacts at up to `fastest` Hz, each one prewhitened and plain.
 
     One band is wide. The others overlap by half and narrow towards low frequencies, because
     structures ring at a few kHz whatever the sample rate. The kurtogram picks the last.
@@ -59,4 +62,6 @@ def plan_bands(
     if candidates:
         _, width, low = max(candidates)
         plan.append((width, [low]))
-    return plan
+    # The kurtogram may pick a band that is there already.
+    edges = dict.fromkeys((low, low + width) for width, lows in plan for low in lows)
+    return [Band(low, high, flag) for low, high in edges for flag in (True, False)]

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from typing import ClassVar, NamedTuple
 
 import attrs
@@ -31,6 +31,8 @@ _SWELL_IMPACTS = 2.0
 _UNMISTAKABLE_STRIKE = 0.75
 # A strong source leaves stray lines behind, with up to this share of its own significance.
 _LEFTOVER = 0.12
+# Half of that will do for a second fault whose lines have this share of the deepest's depth.
+_DEEP = 0.5
 # Where families that fit no fault are much stronger, one that does fit is likely a coincidence.
 _AMONG_STRAYS = 0.6
 
@@ -102,7 +104,7 @@ def _score(ratio: float) -> float:
     return ratio / (1 + ratio)
 
 
-def _fault_score(fault: str, rows: list[Row], sign: Sign | None, needed: float) -> float:
+def _fault_score(fault: str, rows: Sequence[Row], sign: Sign | None, needed: float) -> float:
     """Faults that pass no test are still ranked, far below a half, by their lines' height."""
     height = max(row[f"{fault}_prominence"] for row in rows) / 100
     return _score(max(sign.significance / needed if sign else 0.0, height))
@@ -127,8 +129,14 @@ def _signs(row: Row, needed: float) -> list[Sign]:
     if strongest < max(needed, _LEFTOVER * row["cage_significance"]):
         signs += _cage_signs(row)
         strongest = max(strongest, row["cage_significance"])
-    least = max(_LEFTOVER * strongest, _AMONG_STRAYS * row["unexplained_significance"])
-    return [sign for sign in signs if sign.significance >= least]
+    depths = {fault: row[f"{fault}_depth"] for fault in cmsdk.FAULTS}
+    deep = _DEEP * max(depths.values())
+    return [
+        sign
+        for sign in signs
+        if sign.significance >= _LEFTOVER * strongest / (2 if depths[sign.fault] >= deep else 1)
+        and sign.significance >= _AMONG_STRAYS * row["unexplained_significance"]
+    ]
 
 
 def _cage_signs(row: Row) -> list[Sign]:

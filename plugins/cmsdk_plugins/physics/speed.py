@@ -31,6 +31,7 @@ _ENVELOPE_WEIGHT = 40.0
 # Sidebands have more places to fall than harmonics, so a match says less. An outer race
 # has them only under a turning load.
 _SIDEBAND_CREDIT = {"inner_race": 0.7, "ball": 0.7, "outer_race": 0.4, "cage": 0.0}
+_UNANCHORED = 0.25
 # Impacts at a whole order take a clear shaft line or two to be believed over a fault.
 _VANES_COST = 4.0
 # The weight of shaft lines from which a speed counts as measured: one clear line.
@@ -61,6 +62,9 @@ def refine_speed(
     lines = vibration + envelope
     weights = np.concatenate([vibration_weights, envelope_weights])
     by_shaft = np.hstack([_shaft_match(vibration, shafts), _shaft_match(envelope, shafts)])
+    # With no line at once or twice the speed, matches further up are mostly chance.
+    anchored = (by_shaft * (lines.frequencies < SHAFT_ORDERS * nominal)).max(axis=1, initial=0)
+    by_shaft *= (_UNANCHORED + (1 - _UNANCHORED) * np.minimum(2 * anchored, 1))[:, None]
     from_shaft = by_shaft @ weights
     totals = from_shaft.copy()
     for fault, order, sidebands in _faults(bearing):
@@ -116,8 +120,9 @@ def _shaft_match(lines: Lines, shafts: np.ndarray) -> np.ndarray:
 
 
 def _sideband_match(lines: Lines, rate: float, spacings: np.ndarray) -> np.ndarray:
+    """Of the harmonics on either side, or of zero: the modulation itself leaves lines too."""
     below = np.floor(lines.frequencies / rate)
-    misses = [lines.misses(spacings, np.maximum(n, 1) * rate) for n in (below, below + 1)]
+    misses = [lines.misses(spacings, number * rate) for number in (below, below + 1)]
     return _closeness(np.minimum(*misses))
 
 

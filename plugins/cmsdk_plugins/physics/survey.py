@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Iterator
 
 import attrs
 import numpy as np
@@ -21,6 +22,7 @@ from cmsdk_plugins.physics.bands import Band, plan_bands
 
 HARMONICS = 5
 POINTS_PER_BIN = 2
+_BATCH = 4
 _LEAST_FLOOR_BINS = 64
 # Every fault strikes at least once in this many revolutions: a turn of the cage.
 _STRIKE_REVOLUTIONS = 3
@@ -74,29 +76,26 @@ def take_survey(samples: np.ndarray, fs: float, shaft: float, top_order: float) 
     # Room for the last harmonic, at a speed and slip that are both at their limits.
     bins = max(math.ceil(min(1.1 * HARMONICS * fastest * seconds, len(spectrum))), 8)
 
-    bands: list[Band] = []
-    envelopes: dict[Band, np.ndarray] = {}
-    tonal_shares, powers = [], []
-    for width, lows in plan_bands(whitened, fs / 2, shaft, fastest):
-        # Bands of one width are transformed together, which is several times faster.
-        size = max(int(width * seconds), 1)
-        spans = [slice(start, start + size) for start in (int(low * seconds) for low in lows)]
-        steps = scipy.fft.next_fast_len(max(size, bins) + bins, real=True)
-        faded = int(FADED_SHARE * steps)
-        parts = np.array([source[span] for source in (whitened, spectrum) for span in spans])
-        group = squared_envelope(parts, steps)[:, faded : steps - faded]
-        white, plain = ([Band(low, low + width, flag) for low in lows] for flag in (True, False))
-        bands += white + plain
-        envelopes.update(zip(white, group, strict=False))
-        tonal_shares += [0.0] * len(white)
-        tonal_shares += [1 - noise[span].sum() / (vibration[span].sum() or 1) for span in spans]
-        spectra = _modulation_spectra(_without_knocks(group, revolutions), steps)
-        powers.append(power_of(spectra[:, : POINTS_PER_BIN * bins]))
-
-    levels = np.concatenate(powers)
+    bands = plan_bands(whitened, fs / 2, shaft, fastest)
+    spans = {band: band.span(seconds) for band in bands}
     floor_bins = min(max(_LEAST_FLOOR_BINS, round(revolutions)), bins)
-    floors = noise_floor(levels, POINTS_PER_BIN * floor_bins) + np.float32(1e-12)
-    levels /= floors
+    envelopes: dict[Band, np.ndarray] = {}
+    levels, floors = np.empty((2, len(bands), POINTS_PER_BIN * bins), np.float32)
+    for rows in _batches([span.stop - span.start for span in spans.values()]):
+        batch = bands[rows]
+        parts = np.array([(whitened if one.whitened else spectrum)[spans[one]] for one in batch])
+        steps = scipy.fft.next_fast_len(max(parts.shape[1], bins) + bins, real=True)
+        faded = int(FADED_SHARE * steps)
+        squared = squared_envelope(parts, steps)[:, faded : steps - faded]
+        envelopes |= {band: row for band, row in zip(batch, squared, strict=True) if band.whitened}
+        spectra = _modulation_spectra(_without_knocks(squared, revolutions), steps)
+        power = power_of(spectra[:, : levels.shape[1]])
+        np.add(noise_floor(power, POINTS_PER_BIN * floor_bins), 1e-12, out=floors[rows])
+        np.divide(power, floors[rows], out=levels[rows])
+    tonal_shares = [
+        0.0 if band.whitened else 1 - noise[span].sum() / (vibration[span].sum() or 1)
+        for band, span in spans.items()
+    ]
     return Survey(
         seconds=seconds,
         spectrum=spectrum,
@@ -108,6 +107,15 @@ def take_survey(samples: np.ndarray, fs: float, shaft: float, top_order: float) 
         floors=floors,
         floor_bins=floor_bins,
     )
+
+
+def _batches(sizes: list[int]) -> Iterator[slice]:
+    """Runs of bands of one size. Four are transformed as fast as one, and still fit the cache."""
+    first = 0
+    for row in range(1, len(sizes) + 1):
+        if row == len(sizes) or sizes[row] != sizes[first] or row - first == _BATCH:
+            yield slice(first, row)
+            first = row
 
 
 def _without_knocks(envelopes: np.ndarray, revolutions: float) -> np.ndarray:
