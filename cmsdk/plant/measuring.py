@@ -89,7 +89,8 @@ class Measurer:
         """The result for a recording that could not be read or diagnosed."""
         reason = self.describe(error)
         source = file.name if file else None
-        logger.warning("%s", ": ".join(filter(None, [station.name, source, reason])))
+        where = f" ({source})" if source and source not in reason else ""
+        logger.warning("%s%s: %s", station.name, where, reason)
         if isinstance(error, SettingError | MissingInfoError | UnknownChannelError):
             self.mistake = f"{station.name}: {reason}"
         diagnosis = Diagnosis(verdict=BAD_DATA, confidence=1.0, reasons=[reason], source=source)

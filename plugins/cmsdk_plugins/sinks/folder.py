@@ -13,7 +13,7 @@ from cmsdk_plugins.sinks.time_stamps import time_in_name
 _UNFINISHED = (".part", ".partial", ".filepart", ".tmp", ".temp", ".crdownload", "~")
 _NOT_RECORDINGS = (
     *(".db", ".db-wal", ".db-shm", ".lock", ".toml", ".cmsdk", ".html", ".jsonl"),
-    *(".tdms_index", ".ini", ".log", ".md"),
+    *(".tdms_index", ".ini", ".log", ".md", "readme", "readme.txt"),
 )
 _LONG_SETTLED = 30  # A file this many times older than `settle` needs no watching.
 
