@@ -47,7 +47,7 @@ def test_more_rows_give_the_exact_ridge_solution_on_the_same_rules():
         for own, consequents in zip(centres, model.consequents_, strict=True)
     ]
     rules = (np.hstack(outputs) - model.node_offsets_) * model.node_gains_
-    enhanced = np.tanh(np.column_stack([rules, np.full(len(X), 0.1)]) @ model.enhancement_weights_)
+    enhanced = np.tanh(np.column_stack([rules, np.ones(len(X))]) @ model.enhancement_weights_)
     nodes = np.column_stack([rules, enhanced, np.ones(len(X))])
     ridge = Ridge(1e-3, fit_intercept=False, solver="svd").fit(nodes, np.eye(3)[Y])
     expected = softmax(5 * ridge.predict(nodes), axis=1)

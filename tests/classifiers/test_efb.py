@@ -24,9 +24,27 @@ def test_a_bounded_base_matches_nearest_neighbours_in_any_order():
     X, y, X_test, y_test = overlapping(20_000)
     rival = KNeighborsClassifier(weights="distance", p=1, algorithm="brute").fit(X, y)
     for order in (slice(None), np.argsort(y)):
-        model = EFB().fit(X[order], y[order])
+        model = EFB(max_rules=8192).fit(X[order], y[order])
         assert model.n_rules <= 8192
         assert model.score(X_test, y_test) > rival.score(X_test, y_test) - 0.01
+
+
+@pytest.mark.slow
+def test_it_keeps_up_with_nearest_neighbours_when_every_feature_matters():
+    X, y = make_classification(
+        84_000, 12, n_informative=12, n_redundant=0, n_classes=4, random_state=7
+    )
+    rival = KNeighborsClassifier(weights="distance", p=1, algorithm="brute")
+    ours, theirs = (m.fit(X[4000:], y[4000:]).score(X[:4000], y[:4000]) for m in (EFB(), rival))
+    assert ours > theirs - 0.01
+
+
+@pytest.mark.parametrize(("rows", "features"), [(24, 1), (24, 5), (150, 5)])
+@pytest.mark.parametrize("severe_spread", [0.3, 300])
+def test_a_severe_class_does_not_hide_a_mild_one(rows, features, severe_spread):
+    X, y = np.random.default_rng(0).normal(size=(rows, features)), np.arange(rows) % 3
+    X[:, 0] = np.array([3, 6, 3000])[y] + np.array([0.3, 0.3, severe_spread])[y] * X[:, 0]
+    assert cross_val_score(EFB(), X, y, cv=4).mean() > 0.95
 
 
 @pytest.mark.parametrize(

@@ -9,7 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 from sklearn.base import clone
-from sklearn.datasets import make_blobs
+from sklearn.datasets import load_wine, make_blobs
 from sklearn.exceptions import NotFittedError
 from sklearn.utils.estimator_checks import estimator_checks_generator
 
@@ -71,6 +71,20 @@ def test_a_rare_class_outlasts_a_flood_of_another(model):
     for part in np.array_split(X[y == 1], 10):
         model.partial_fit(part, np.ones(len(part), int))
     assert model.score(X_test[y_test == 0], y_test[y_test == 0]) > 0.98
+
+
+@pytest.mark.parametrize("template", [EFB(), FBLS(), BLS()], ids=repr)
+@pytest.mark.parametrize("calls", [1, 30])
+@pytest.mark.parametrize("spoilt", [np.s_[0], np.s_[100, 6:], np.s_[::23, ::2]], ids=str)
+@pytest.mark.parametrize("wild", [-9999, 1e30])
+def test_wild_training_values_mute_no_feature(template, calls, spoilt, wild):
+    X, y = load_wine(return_X_y=True)
+    test, train = np.split(np.random.default_rng(0).permutation(len(y)), [60])
+    rows, model = X[train], clone(template)
+    rows[spoilt] = wild
+    for part in np.array_split(np.arange(len(train)), calls):
+        model.partial_fit(rows[part], y[train][part])
+    assert model.score(X[test], y[test]) > 0.92
 
 
 def test_memory_is_bounded(model):

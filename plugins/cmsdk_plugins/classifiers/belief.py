@@ -11,11 +11,10 @@ import numpy as np
 
 import cmsdk
 from cmsdk_plugins.classifiers import rule_views
-from cmsdk_plugins.classifiers.chunks import Method
+from cmsdk_plugins.classifiers.chunks import Method, Stream
 from cmsdk_plugins.classifiers.online import OnlineClassifier, Spread
 from cmsdk_plugins.classifiers.rule_base import RuleBase, distances, in_blocks, one_hot
-from cmsdk_plugins.classifiers.shrinking import shrink
-from cmsdk_plugins.classifiers.weights import Moments, correlation_weights
+from cmsdk_plugins.classifiers.weights import Moments
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -115,39 +114,33 @@ class BeliefClassifier(OnlineClassifier):
         for name in ("counts_", "settled_counts_", "pending_counts_"):
             setattr(self, name, spread(getattr(self, name)))
 
-    def _count(self, rows: np.ndarray, labels: np.ndarray) -> Moments:
-        moments = Moments(self.class_sizes_, self.class_means_, self.class_scatter_)
-        moments = moments.including(rows, labels)
+    def _fresh_moments(self) -> Moments:
+        """The model's moments, as new arrays that are safe to change."""
+        moments = Moments(self.class_sizes_, self.class_means_, self.class_scatter_).copy()
         self.class_sizes_, self.class_means_, self.class_scatter_ = moments
         return moments
 
     def _learn(self, rows: np.ndarray, labels: np.ndarray) -> None:
-        start = 0
-        while start < len(rows):
-            stop = start + max(1, self.chunk_size - len(self.pending_rows_))
-            self._extend_chunk(rows[start:stop], labels[start:stop])
-            start = stop
-
-    def _extend_chunk(self, rows: np.ndarray, labels: np.ndarray) -> None:
-        moments = self._count(rows, labels)
-        if self.method.weighted:
-            self.feature_weights_ = correlation_weights(moments)
-        chunk = RuleBase(
-            np.concatenate([self.pending_rows_, rows]),
-            np.concatenate([self.pending_counts_, one_hot(labels, len(self.classes_))]),
+        moments, pending = self._fresh_moments(), len(self.pending_rows_)
+        rows = np.concatenate([self.pending_rows_, rows])
+        labels = np.concatenate([self.pending_counts_.argmax(axis=1), labels])
+        whole = len(rows) - len(rows) % self.chunk_size
+        evolve = functools.partial(
+            self.method.evolve,
+            moments=moments,
+            chunk_size=self.chunk_size,
+            granularity=self.granularity,
+            max_rules=self.max_rules,
         )
-        new, radius = self.method.prototypes(chunk, self.metric, self.granularity)
-        share = len(chunk.centres) / moments.sizes.sum()
-        self.width_ = float(np.sqrt((1 - share) * self.settled_width_**2 + share * radius**2))
         settled = RuleBase(self.settled_centres_, self.settled_counts_)
-        rules = self.method.merge(settled, new, self.metric, self.width_)
-        rules = shrink(rules, self.metric, self.max_rules)
-        self.centres_, self.counts_ = rules
-        if len(chunk.centres) >= self.chunk_size:
-            self.settled_centres_, self.settled_counts_ = rules
-            self.settled_width_ = self.width_
-            chunk = chunk.subset(np.arange(0))
-        self.pending_rows_, self.pending_counts_ = chunk
+        chunks = Stream(rows[:whole], labels[:whole], pending)
+        settled, self.settled_width_ = evolve(settled, self.settled_width_, chunks)
+        self.settled_centres_, self.settled_counts_ = settled
+        rest = Stream(rows[whole:].copy(), labels[whole:], pending - whole)
+        (self.centres_, self.counts_), self.width_ = evolve(settled, self.settled_width_, rest)
+        self.pending_rows_ = rest.rows
+        self.pending_counts_ = one_hot(rest.labels, len(self.classes_))
+        self.feature_weights_ = self.method.weights(moments)
 
     def _scores(self, rows: np.ndarray) -> np.ndarray:
         vote = self._voter()

@@ -3,16 +3,18 @@
 import copy
 import functools
 import math
-import numbers
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 
 import numpy as np
-from scipy.special import softmax
 from sklearn.utils import check_random_state
 
 import cmsdk
+from cmsdk.dsp import kernel
 from cmsdk_plugins.classifiers.contrast import contrast_table, largest
+from cmsdk_plugins.classifiers.least_squares import factor_of, rotate_in, solution
 from cmsdk_plugins.classifiers.online import OnlineClassifier, Spread
+from cmsdk_plugins.classifiers.rule_base import one_hot
+from cmsdk_plugins.classifiers.wild_values import without_far_values
 
 # The most rows of each class that are kept, to lay out the hidden layer on.
 _SAMPLE_SIZE = 256
@@ -20,6 +22,8 @@ _SAMPLE_SIZE = 256
 _ENHANCEMENT_REACH = 0.8
 # Rows are mapped to nodes this many at a time, so that memory does not grow with them.
 _BLOCK_ROWS = 1024
+# Up to this many rows, updating the regression's factor is quicker than making it anew.
+_FEW_ROWS = 8
 # Scaled features stop this many ranges away, so that one glitch cannot swamp the sums.
 _FARTHEST = 10.0
 # From outputs that aim at 0 and 1 to the exponents of the probabilities.
@@ -39,9 +43,10 @@ class BroadClassifier(OnlineClassifier):
     sample then stands in for the earlier rows.
 
     Attributes:
-        output_weights_: Nodes x classes; the last row is the intercept.
+        output_weights_: Nodes x classes: the feature nodes, the intercept, the enhancement nodes.
     """
 
+    enhancement_weights_: np.ndarray
     enhancement_nodes: int
     ridge: float
     random_state: int | None
@@ -53,7 +58,7 @@ class BroadClassifier(OnlineClassifier):
         rows = self._query_rows(np.asarray(scaled))
         if np.count_nonzero(self.class_sizes_) < 2:
             return []
-        # Learning replaces the arrays and never changes them, so the copy stays as it is now.
+        # Learning replaces the arrays that predicting reads, so the copy stays as it is now.
         return [functools.partial(copy.copy(self)._contrast, rows, scaled, measured)]
 
     def _contrast(
@@ -61,8 +66,7 @@ class BroadClassifier(OnlineClassifier):
     ) -> cmsdk.Table:
         """How much of its lead the answer loses when one feature takes the runner-up's value."""
         pair = largest(np.where(self.class_sizes_ > 0, self._scores(rows).mean(axis=0), -1), 2)
-        members = self.sample_targets_[:, pair]
-        typical = members.T @ self.sample_rows_ / members.sum(axis=0)[:, None]
+        typical = np.array([self.sample_rows_[self.sample_labels_ == k].mean(axis=0) for k in pair])
         here = rows.mean(axis=0)
         outputs = self._outputs(np.vstack([here, here + np.diag(typical[1] - here)]))
         leads = outputs[:, pair[0]] - outputs[:, pair[1]]
@@ -77,99 +81,136 @@ class BroadClassifier(OnlineClassifier):
 
     def _check_settings(self) -> None:
         self._require_counts("enhancement_nodes", least=0)
-        if isinstance(self.random_state, numbers.Number | str):
+        if not (self.random_state is None or isinstance(self.random_state, np.random.RandomState)):
             self._require_counts("random_state", least=0)
-        if not (isinstance(self.ridge, numbers.Real) and 0 <= float(self.ridge) < math.inf):
+        if not (
+            isinstance(self.ridge, float | int | np.number) and 0 <= float(self.ridge) < math.inf
+        ):
             raise cmsdk.SettingError(
                 f"{type(self).__name__}'s ridge is {self.ridge!r}. Give a number of 0 or more."
             )
 
     def _reset(self) -> None:
-        self.class_sizes_ = self.layout_sizes_ = self.sample_keys_ = np.zeros(0)
+        self.class_sizes_ = self.layout_due_ = self.sample_keys_ = np.zeros(0)
         self.sample_rows_ = np.zeros((0, self.n_features_in_))
-        self.sample_targets_ = self.node_targets_ = np.zeros((0, 0))
+        self.sample_labels_ = np.zeros(0, np.int64)
+        self.node_targets_ = np.zeros((0, 0))
 
     def _add_classes(self, spread: Spread) -> None:
-        for name in ("class_sizes_", "layout_sizes_", "sample_targets_", "node_targets_"):
-            setattr(self, name, spread(getattr(self, name)))
+        new_places = np.flatnonzero(spread(np.ones(len(self.class_sizes_))))
+        self.sample_labels_ = new_places[self.sample_labels_]
+        self.class_sizes_, self.node_targets_ = map(spread, (self.class_sizes_, self.node_targets_))
+        self.layout_due_ = spread(self.layout_due_).clip(1)
 
     def _learn(self, rows: np.ndarray, labels: np.ndarray) -> None:
-        earlier_rows, earlier_targets = self.sample_rows_, self.sample_targets_
-        rows_each = earlier_targets @ (self.class_sizes_ / earlier_targets.sum(axis=0).clip(1))
-        targets = np.eye(len(self.classes_))[labels]
-        self._sample(rows, targets)
-        self.class_sizes_ = self.class_sizes_ + np.bincount(labels, minlength=len(self.classes_))
-        doubled = self.class_sizes_ >= np.maximum(2 * self.layout_sizes_, 1)
-        if (doubled & (self.layout_sizes_ < _SAMPLE_SIZE)).any():
+        earlier_rows, earlier_labels = self.sample_rows_, self.sample_labels_
+        earlier_sizes = self.class_sizes_
+        self._sample(rows, labels)
+        self.class_sizes_ = earlier_sizes + np.bincount(labels, minlength=len(self.classes_))
+        if (self.class_sizes_ >= self.layout_due_).any():
             self._start_layer()
-            self._add_to_sums(earlier_rows, earlier_targets, rows_each)
-        self._add_to_sums(rows, targets, np.ones(len(rows)))
-        # The second term keeps the system solvable when rounding has swallowed the first.
-        system = self.node_products_.copy()
-        system.flat[:: len(system) + 1] += self.ridge + 1e-14 * system.trace()
-        self.output_weights_ = np.linalg.solve(system, self.node_targets_)
+            rows_each = earlier_sizes[earlier_labels] / np.bincount(earlier_labels)[earlier_labels]
+            products = self.ridge * np.eye(len(self.node_targets_))
+            products += self._products(earlier_rows, earlier_labels, rows_each)
+            self.factor_ = factor_of(products + self._products(rows, labels, np.ones(len(rows))))
+        elif len(rows) > _FEW_ROWS:
+            products = self._products(rows, labels, np.ones(len(rows)))
+            self.factor_ = factor_of(products + self.factor_.T @ self.factor_)
+        else:
+            nodes = self._nodes(rows)
+            for label, row in zip(labels.tolist(), nodes, strict=True):
+                self.node_targets_[:, label] += row
+            rotate_in(self.factor_, nodes)
+        self.output_weights_ = solution(self.factor_, self.node_targets_)
 
-    def _sample(self, rows: np.ndarray, targets: np.ndarray) -> None:
+    def _sample(self, rows: np.ndarray, labels: np.ndarray) -> None:
         """Keep each class's rows with the lowest keys, which are spread evenly over the stream."""
-        positions = self.class_sizes_.sum() + np.arange(len(rows))
-        keys = np.concatenate([self.sample_keys_, positions * _GOLDEN_RATIO % 1])
-        targets = np.concatenate([self.sample_targets_, targets])
-        kept = np.ones(len(keys), bool)
-        for label in np.flatnonzero(targets.sum(axis=0) > _SAMPLE_SIZE):
-            members = np.flatnonzero(targets[:, label])
-            kept[members[np.argpartition(keys[members], _SAMPLE_SIZE)[_SAMPLE_SIZE:]]] = False
-        old = len(self.sample_rows_)
-        self.sample_rows_ = np.concatenate([self.sample_rows_[kept[:old]], rows[kept[old:]]])
-        self.sample_keys_, self.sample_targets_ = keys[kept], targets[kept]
+        first, old = self.class_sizes_.sum(), len(self.sample_rows_)
+        keys = np.arange(first, first + len(rows)) * _GOLDEN_RATIO % 1
+        keys = np.concatenate([self.sample_keys_, keys])
+        labels, earlier = np.concatenate([self.sample_labels_, labels]), self.sample_rows_
+        if len(overfull := (np.bincount(labels) > _SAMPLE_SIZE).nonzero()[0]):
+            kept = np.ones(len(keys), bool)
+            for label in overfull:
+                members = np.flatnonzero(labels == label)
+                kept[members[np.argpartition(keys[members], _SAMPLE_SIZE)[_SAMPLE_SIZE:]]] = False
+            earlier, rows = earlier[kept[:old]], rows[kept[old:]]
+            keys, labels = keys[kept], labels[kept]
+        self.sample_rows_ = np.concatenate([earlier, rows])
+        self.sample_keys_, self.sample_labels_ = keys, labels
 
     def _start_layer(self) -> None:
-        self.layout_sizes_ = self.class_sizes_
-        self.input_offsets_, self.input_gains_ = unit_range(self.sample_rows_)
-        scaled = self._scaled(self.sample_rows_)
+        sizes = self.class_sizes_
+        self.layout_due_ = np.where(sizes < _SAMPLE_SIZE, np.maximum(2 * sizes, 1), np.inf)
+        sample = without_far_values(self.sample_rows_, self.sample_labels_)
+        self.input_offsets_, self.input_gains_ = unit_range(sample)
+        scaled = self._scaled(sample)
         seed = self.random_state
-        if not isinstance(seed, numbers.Integral):
+        if not isinstance(seed, int | np.integer):
             seed = check_random_state(seed).randint(2**31 - 1)
         self._lay_out(scaled, np.random.default_rng(seed))
-        reach = np.abs(self._enhancement_inputs(self._feature_nodes(scaled))).max(initial=0)
-        self.enhancement_weights_: np.ndarray = self.enhancement_weights_ * (
-            _ENHANCEMENT_REACH / (reach or 1)
-        )
+        weights = self.enhancement_weights_
+        weights[-1] *= BIAS_INPUT
+        reach = np.abs(self._feature_nodes(scaled) @ weights[:-1] + weights[-1]).max(initial=0)
+        weights *= _ENHANCEMENT_REACH / (reach or 1)
         # One row of enhancement weights for each feature node, and one for the constant.
-        nodes = sum(self.enhancement_weights_.shape)
-        self.node_products_ = np.zeros((nodes, nodes))
-        self.node_targets_ = np.zeros((nodes, len(self.classes_)))
+        self.node_targets_ = np.zeros((sum(weights.shape), len(self.classes_)))
 
     def _scaled(self, rows: np.ndarray) -> np.ndarray:
-        return ((rows - self.input_offsets_) * self.input_gains_).clip(-_FARTHEST, 1 + _FARTHEST)
+        scaled = np.empty(rows.shape)
+        _scale(rows, self.input_offsets_, self.input_gains_, scaled)
+        return scaled
 
-    def _enhancement_inputs(self, features: np.ndarray) -> np.ndarray:
-        inputs = features @ self.enhancement_weights_[:-1]
-        inputs += BIAS_INPUT * self.enhancement_weights_[-1]
-        return inputs
+    def _nodes(self, rows: np.ndarray) -> np.ndarray:
+        """The feature nodes, a constant, and the enhancement nodes on top of both."""
+        features = self._feature_nodes(self._scaled(rows))
+        inputs = len(self.enhancement_weights_)
+        nodes = np.empty((len(rows), len(self.node_targets_)))
+        nodes[:, : inputs - 1], nodes[:, inputs - 1] = features, 1
+        np.tanh(nodes[:, :inputs] @ self.enhancement_weights_, out=nodes[:, inputs:])
+        return nodes
 
-    def _node_blocks(self, rows: np.ndarray) -> Iterator[tuple[slice, np.ndarray]]:
-        for start in range(0, len(rows), _BLOCK_ROWS):
-            block = slice(start, start + _BLOCK_ROWS)
-            features = self._feature_nodes(self._scaled(rows[block]))
-            inputs = self._enhancement_inputs(features)
-            yield (
-                block,
-                np.hstack([features, np.tanh(inputs, out=inputs), np.ones((len(inputs), 1))]),
-            )
-
-    def _add_to_sums(self, rows: np.ndarray, targets: np.ndarray, rows_each: np.ndarray) -> None:
-        for block, nodes in self._node_blocks(rows):
-            root = np.sqrt(rows_each[block, None])
+    def _products(self, rows: np.ndarray, labels: np.ndarray, rows_each: np.ndarray) -> np.ndarray:
+        """Add rows to `node_targets_`, and return the products of their nodes."""
+        products = np.zeros((len(self.node_targets_),) * 2)
+        for block in _blocks(len(rows)):
+            nodes, root = self._nodes(rows[block]), np.sqrt(rows_each[block, None])
             nodes *= root
-            self.node_products_ = self.node_products_ + nodes.T @ nodes
-            self.node_targets_ = self.node_targets_ + nodes.T @ (targets[block] * root)
+            products += nodes.T @ nodes
+            self.node_targets_ += nodes.T @ (one_hot(labels[block], len(self.classes_)) * root)
+        return products
 
     def _outputs(self, rows: np.ndarray) -> np.ndarray:
-        blocks = [nodes @ self.output_weights_ for _, nodes in self._node_blocks(rows)]
-        return np.where(self.class_sizes_ > 0, np.concatenate(blocks), -np.inf)
+        blocks = [self._nodes(rows[block]) @ self.output_weights_ for block in _blocks(len(rows))]
+        return np.concatenate(blocks)
 
     def _scores(self, rows: np.ndarray) -> np.ndarray:
-        return softmax(_SHARPNESS * self._outputs(rows), axis=1)
+        outputs = self._outputs(rows)
+        _to_scores(outputs, self.class_sizes_)
+        return outputs
+
+
+def _blocks(rows: int) -> list[slice]:
+    return [slice(start, start + _BLOCK_ROWS) for start in range(0, rows, _BLOCK_ROWS)]
+
+
+@kernel
+def _scale(rows: np.ndarray, offsets: np.ndarray, gains: np.ndarray, scaled: np.ndarray) -> None:
+    for row in range(len(rows)):
+        for feature in range(len(gains)):
+            value = (rows[row, feature] - offsets[feature]) * gains[feature]
+            scaled[row, feature] = min(max(value, -_FARTHEST), 1 + _FARTHEST)
+
+
+@kernel
+def _to_scores(outputs: np.ndarray, class_sizes: np.ndarray) -> None:
+    """A softmax up to its divisor, over the classes that have rows."""
+    for row in outputs:
+        best = -np.inf
+        for label in range(len(row)):
+            best = max(best, row[label]) if class_sizes[label] else best
+        for label in range(len(row)):
+            row[label] = math.exp(_SHARPNESS * (row[label] - best)) if class_sizes[label] else 0.0
 
 
 def unit_range(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -1,13 +1,24 @@
 """Evolving a rule base a chunk at a time, as the EFB paper (eq. 3 to 15) and SOFBIS do."""
 
+import math
+from typing import NamedTuple
+
 import attrs
 import numpy as np
 
 from cmsdk.dsp import kernel
-from cmsdk_plugins.classifiers.rule_base import RuleBase, distances
+from cmsdk_plugins.classifiers.prototypes import TOUCHING, prototypes
+from cmsdk_plugins.classifiers.rule_base import RuleBase, add_distances, add_to_rules
+from cmsdk_plugins.classifiers.shrinking import shrink
+from cmsdk_plugins.classifiers.weights import Moments, accumulate, correlation_weights
 
-# Eq. 5's epsilon.
-_TOUCHING = 1e-9
+
+class Stream(NamedTuple):
+    """Rows to learn. The first `counted` are in the moments already."""
+
+    rows: np.ndarray
+    labels: np.ndarray
+    counted: int
 
 
 @attrs.frozen(kw_only=True)
@@ -24,68 +35,118 @@ class Method:
     inverse_distance: bool
     efb_prototypes: bool
 
-    def prototypes(
-        self, chunk: RuleBase, metric: np.ndarray, granularity: int
+    def evolve(
+        self,
+        rules: RuleBase,
+        width: float,
+        stream: Stream,
+        moments: Moments,
+        *,
+        chunk_size: int,
+        granularity: int,
+        max_rules: int,
     ) -> tuple[RuleBase, float]:
-        """Eq. 3 to 11: a chunk's prototypes, and the radius of their neighbourhoods."""
-        gaps = distances(chunk.centres, chunk.centres, metric)
-        if self.efb_prototypes:
-            radius = granular_mean(gaps, granularity)
-            near = gaps <= radius
-            memberships = near / (gaps + _TOUCHING)
-            np.fill_diagonal(memberships, 0)
-        else:
-            repeats = (gaps == 0) & (chunk.counts @ chunk.counts.T > 0)
-            distinct = repeats.argmax(axis=1) == np.arange(len(gaps))
-            chunk, squares = chunk.subset(distinct), gaps[distinct][:, distinct] ** 2
-            limit = granular_mean(np.ascontiguousarray(squares), granularity)
-            radius, near = np.sqrt(limit), squares <= limit
-            memberships = np.exp(-squares * near / (limit or 1))
-        # Rounding must not break the tie between two rows that neighbour only each other.
-        support = memberships.sum(axis=1)
-        members = near[support * (1 + 1e-12) >= (near * support).max(axis=1)].astype(np.float64)
-        centres = members @ chunk.centres / members.sum(axis=1, keepdims=True)
-        return RuleBase(centres, members @ chunk.counts), float(radius)
+        """The rules and their width after these rows, which are added to `moments` in place."""
+        rows, labels, counted = stream
+        steps = self.weighted, self.efb_prototypes, int(granularity), int(chunk_size)
+        while len(rows):
+            size = len(rules.centres)
+            spare = min(len(rows), max(0, max_rules - size) + chunk_size)
+            columns = np.zeros((rows.shape[1], size + spare))
+            counts = np.zeros((size + spare, len(moments.sizes)))
+            columns[:, :size], counts[:size] = rules.centres.T, rules.counts
+            done, size, width = _evolve(
+                rows, labels, counted, *moments, columns, counts, size, width, *steps
+            )
+            rules = RuleBase(columns[:, :size].copy().T, counts[:size].copy())
+            if size > max_rules:
+                rules = shrink(rules, self.weights(moments), max_rules)
+            rows, labels, counted = rows[done:], labels[done:], counted - done
+        return rules, width
 
-    def merge(self, rules: RuleBase, new: RuleBase, metric: np.ndarray, width: float) -> RuleBase:
-        """Eq. 13 to 15: a new prototype joins the nearest rule within `width`, or is added."""
-        if not len(rules.centres):
-            return rules.extended(new)
-        gaps = distances(new.centres, rules.centres, metric)
-        nearest, joins = gaps.argmin(axis=1), gaps.min(axis=1) <= width
-        rules = rules.extended(new.subset(~joins))
-        rules.absorb(new.subset(joins), nearest[joins], move=not self.efb_prototypes)
-        return rules
+    def weights(self, moments: Moments) -> np.ndarray:
+        """How much each feature counts in the distance."""
+        return correlation_weights(*moments) if self.weighted else np.ones(moments.means.shape[1])
 
     def firing(self, gaps: np.ndarray, width: float) -> np.ndarray:
         """How strongly each rule fires for each row. The nearest rule always does."""
-        nearest = gaps.min(axis=1, keepdims=True)
+        nearest = gaps.min(axis=1)
         if self.inverse_distance or width == 0:
-            return (gaps <= np.maximum(width, nearest)) / (gaps + _TOUCHING)
-        # Exponents below this are slow to compute, and add nothing to the nearest rule's 1.
-        return np.exp(np.maximum((nearest**2 - gaps**2) / width**2, -100))
+            _to_inverse_distances(gaps, np.maximum(width, nearest))
+            return gaps
+        _to_exponents(gaps, nearest, width)
+        return np.exp(gaps, out=gaps)
 
 
 @kernel
-def granular_mean(gaps: np.ndarray, levels: int) -> float:
-    """The mean over all pairs, then `levels` times the mean of those at or under the last mean.
+def _to_inverse_distances(gaps: np.ndarray, radii: np.ndarray) -> None:
+    for row in range(len(gaps)):
+        for rule in range(gaps.shape[1]):
+            gaps[row, rule] = (gaps[row, rule] <= radii[row]) / (gaps[row, rule] + TOUCHING)
 
-    It stays at the last positive mean, and is 0 only if all rows coincide.
-    """
-    limit = np.inf
-    for level in range(levels + 1):
-        total = largest = 0.0
-        smallest, count = np.inf, 0
-        for row in range(len(gaps)):
-            for other in range(row):
-                gap = gaps[row, other]
-                if gap <= limit:
-                    total += gap
-                    count += 1
-                    smallest, largest = min(smallest, gap), max(largest, gap)
-        if total == 0:
-            return limit if level else 0.0
-        if smallest == largest:
-            return largest
-        limit = max(total / count, smallest)
-    return limit
+
+@kernel
+def _to_exponents(gaps: np.ndarray, nearest: np.ndarray, width: float) -> None:
+    for row in range(len(gaps)):
+        for rule in range(gaps.shape[1]):
+            beyond = (gaps[row, rule] - nearest[row]) * (gaps[row, rule] + nearest[row])
+            # Exponents below this are slow to compute, and add nothing to the nearest rule's 1.
+            gaps[row, rule] = -min(beyond / max(width**2, 1e-300), 100.0)
+
+
+@kernel
+def _evolve(
+    rows: np.ndarray,
+    labels: np.ndarray,
+    counted: int,
+    sizes: np.ndarray,
+    means: np.ndarray,
+    scatter: np.ndarray,
+    columns: np.ndarray,
+    counts: np.ndarray,
+    size: int,
+    width: float,
+    weighted: bool,
+    efb: bool,
+    granularity: int,
+    chunk_size: int,
+) -> tuple[int, int, float]:
+    """Learn chunks while there is room for their rules. Return rows done, rule count and width."""
+    metric = np.ones(rows.shape[1])
+    for start in range(0, len(rows), chunk_size):
+        stop = min(start + chunk_size, len(rows))
+        if size + stop - start > len(counts):
+            return start, size, width
+        new = max(start, counted)
+        accumulate(rows[new:stop], labels[new:stop], sizes, means, scatter, 0.0)
+        if weighted:
+            metric = correlation_weights(sizes, means, scatter)
+        centres, members, radius = prototypes(
+            rows[start:stop], labels[start:stop], len(sizes), metric, efb, granularity
+        )
+        share = (stop - start) / sizes.sum()
+        width = math.sqrt((1 - share) * width**2 + share * radius**2)
+        targets, size = _targets(centres, columns, size, metric, width)
+        add_to_rules(columns, counts, centres, members, targets, not efb)
+    return len(rows), size, width
+
+
+@kernel
+def _targets(
+    centres: np.ndarray, columns: np.ndarray, size: int, metric: np.ndarray, width: float
+) -> tuple[np.ndarray, int]:
+    """Eq. 13: a prototype joins the nearest rule within `width`, or is put after the last."""
+    gaps, targets = np.zeros((len(centres), size)), np.zeros(len(centres), np.int64)
+    add_distances(centres, columns, metric, gaps)
+    for new in range(len(centres)):
+        within = 0
+        for rule in range(gaps.shape[1]):
+            within += gaps[new, rule] <= width
+        if within:
+            targets[new] = gaps[new].argmin()
+            continue
+        targets[new] = size
+        for feature in range(len(columns)):
+            columns[feature, size] = centres[new, feature]
+        size += 1
+    return targets, size

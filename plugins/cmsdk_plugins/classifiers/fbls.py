@@ -4,7 +4,7 @@ import numpy as np
 
 from cmsdk.dsp import kernel
 from cmsdk_plugins.classifiers.broad import BroadClassifier, unit_range
-from cmsdk_plugins.classifiers.kmeans import closeness, kmeans
+from cmsdk_plugins.classifiers.kmeans import kmeans
 
 # Firing below exp(-50) of the strongest rule's adds nothing, and underflow is slow.
 _FAINTEST = -50.0
@@ -48,45 +48,49 @@ class FBLS(BroadClassifier):
     def _lay_out(self, scaled: np.ndarray, random: np.random.Generator) -> None:
         runs = [kmeans(scaled, self.rules, random) for _ in range(self.subsystems)]
         self.centres_ = np.stack(runs)
+        self.centre_squares_ = np.square(self.centres_).sum(axis=2)
         self.consequents_ = random.random(self.centres_.shape)
-        self.node_offsets_, self.node_gains_ = unit_range(self._rule_outputs(scaled))
-        nodes = len(self.node_gains_)
+        nodes = self.subsystems * self.centres_.shape[1]
+        self.node_offsets_, self.node_gains_ = np.zeros(nodes), np.ones(nodes)
+        self.node_offsets_, self.node_gains_ = unit_range(self._feature_nodes(scaled))
         self.enhancement_weights_ = random.random((nodes + 1, self.enhancement_nodes))
 
     def _feature_nodes(self, scaled: np.ndarray) -> np.ndarray:
-        nodes = self._rule_outputs(scaled)
-        nodes -= self.node_offsets_
-        nodes *= self.node_gains_
+        """Eq. 6 and 7: each rule's share of its subsystem's firing, times its linear output."""
+        every_rule = (-1, scaled.shape[1])
+        exponents = scaled @ self.centres_.reshape(every_rule).T
+        _to_exponents(exponents, self.centre_squares_)
+        nodes: np.ndarray = scaled @ self.consequents_.reshape(every_rule).T
+        firing, rules = np.exp(exponents, out=exponents), self.centres_.shape[1]
+        _weigh_by_share(nodes, firing, rules, self.node_offsets_, self.node_gains_)
         return nodes
 
-    def _rule_outputs(self, scaled: np.ndarray) -> np.ndarray:
-        """Eq. 6 and 7: each rule's share of its subsystem's firing, times its linear output."""
-        subsystems = []
-        for centres, consequents in zip(self.centres_, self.consequents_, strict=True):
-            exponents = closeness(scaled, centres)
-            _below_strongest(exponents)
-            outputs = scaled @ consequents.T
-            _weigh_by_share(outputs, np.exp(exponents, out=exponents))
-            subsystems.append(outputs)
-        return np.hstack(subsystems)
+
+@kernel
+def _to_exponents(products: np.ndarray, squares: np.ndarray) -> None:
+    """Minus the squared distances, less each subsystem's largest, so that none gives 0 / 0."""
+    rules = squares.shape[1]
+    for row in range(len(products)):
+        for subsystem in range(len(squares)):
+            own, strongest = products[row, subsystem * rules :], -np.inf
+            for rule in range(rules):
+                own[rule] = 2 * own[rule] - squares[subsystem, rule]
+            for rule in range(rules):
+                strongest = max(strongest, own[rule])
+            for rule in range(rules):
+                own[rule] = max(own[rule] - strongest, _FAINTEST)
 
 
 @kernel
-def _below_strongest(exponents: np.ndarray) -> None:
-    """Shift each row's largest exponent to 0, so that wide rows do not underflow to 0 / 0."""
-    for row in range(len(exponents)):
-        strongest = -np.inf
-        for rule in range(exponents.shape[1]):
-            strongest = max(strongest, exponents[row, rule])
-        for rule in range(exponents.shape[1]):
-            exponents[row, rule] = max(exponents[row, rule] - strongest, _FAINTEST)
-
-
-@kernel
-def _weigh_by_share(outputs: np.ndarray, firing: np.ndarray) -> None:
+def _weigh_by_share(
+    outputs: np.ndarray, firing: np.ndarray, rules: int, offsets: np.ndarray, gains: np.ndarray
+) -> None:
     for row in range(len(outputs)):
-        total = 0.0
-        for rule in range(outputs.shape[1]):
-            total += firing[row, rule]
-        for rule in range(outputs.shape[1]):
-            outputs[row, rule] *= firing[row, rule] / total
+        for first in range(0, len(gains), rules):
+            own, strengths, total = outputs[row, first:], firing[row, first:], 0.0
+            for rule in range(rules):
+                total += strengths[rule]
+            for rule in range(rules):
+                own[rule] *= strengths[rule] / total
+        for node in range(len(gains)):
+            outputs[row, node] = (outputs[row, node] - offsets[node]) * gains[node]

@@ -10,21 +10,15 @@ _MAX_STEPS = 30
 def kmeans(rows: np.ndarray, count: int, random: np.random.Generator) -> np.ndarray:
     """`count` centres by k-means++ and Lloyd's steps; fewer if there are fewer distinct rows."""
     seeds = _spread_seeds(np.ascontiguousarray(rows.T), random.random(min(count, len(rows))))
-    centres = rows[seeds]
+    centres, with_ones = rows[seeds], np.column_stack([rows, np.ones(len(rows))])
     for _ in range(_MAX_STEPS):
-        nearest = closeness(rows, centres).argmax(axis=1)
-        moved = _cluster_means(rows, nearest, centres)
+        # Minus the squared distances, up to a constant for each row.
+        closeness = with_ones @ np.column_stack([2 * centres, -np.square(centres).sum(axis=1)]).T
+        moved = _cluster_means(rows, closeness.argmax(axis=1), centres)
         if np.array_equal(moved, centres):
             break
         centres = moved
     return centres
-
-
-def closeness(rows: np.ndarray, centres: np.ndarray) -> np.ndarray:
-    """Minus the squared distance from each row to each centre, up to a constant for each row."""
-    result = rows @ (2 * centres.T)
-    result -= np.einsum("ij,ij->i", centres, centres)
-    return result
 
 
 @kernel

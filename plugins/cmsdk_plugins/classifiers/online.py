@@ -2,7 +2,6 @@
 
 import contextlib
 import functools
-import numbers
 from collections.abc import Callable, Iterator
 from typing import Any, Self
 
@@ -74,7 +73,7 @@ class OnlineClassifier(ClassifierMixin, BaseEstimator, cmsdk.Classifier):
     def _require_counts(self, *names: str, least: int = 1) -> None:
         for name in names:
             value = getattr(self, name)
-            if not isinstance(value, numbers.Integral) or int(value) < least:
+            if not isinstance(value, int | np.integer) or value < least:
                 raise cmsdk.SettingError(
                     f"{type(self).__name__}'s {name} is {value!r}. "
                     f"Give a whole number of {least} or more."

@@ -39,21 +39,13 @@ class RuleBase(NamedTuple):
         centres[:size], centres[size:] = self.centres, more.centres
         return RuleBase(centres, np.concatenate([self.counts, more.counts]))
 
-    def absorb(self, others: "RuleBase", targets: np.ndarray, *, move: bool) -> None:
-        """Eq. 14 and 15, in place: add each of `others` to its target rule.
-
-        With `move`, the target's centre becomes the mean of the two, weighted by support.
-        """
-        centres = np.ascontiguousarray(others.centres)
-        _absorb(self.centres.T, self.counts, centres, others.counts, targets, move)
-
     def subset(self, chosen: np.ndarray) -> "RuleBase":
         """A copy of the rules that a mask or an array of indices picks."""
         return RuleBase(np.asfortranarray(self.centres[chosen]), self.counts[chosen])
 
 
 @kernel
-def _absorb(
+def add_to_rules(
     columns: np.ndarray,
     counts: np.ndarray,
     other_centres: np.ndarray,
@@ -61,6 +53,10 @@ def _absorb(
     targets: np.ndarray,
     move: bool,
 ) -> None:
+    """Eq. 14 and 15, in place: add each of the others to its target rule.
+
+    With `move`, the target's centre becomes the mean of the two, weighted by support.
+    """
     for other in range(len(targets)):
         rule, added, support = targets[other], 0.0, 0.0
         for label in range(counts.shape[1]):
@@ -80,14 +76,15 @@ def one_hot(labels: np.ndarray, classes: int) -> np.ndarray:
 def distances(rows: np.ndarray, centres: np.ndarray, metric: np.ndarray) -> np.ndarray:
     """Eq. 2: the Manhattan distance from each row to each centre, weighted by `metric`."""
     result = np.zeros((len(rows), len(centres)))
-    _add_distances(np.ascontiguousarray(rows), np.ascontiguousarray(centres.T), metric, result)
+    add_distances(np.ascontiguousarray(rows), np.ascontiguousarray(centres.T), metric, result)
     return result
 
 
 @kernel
-def _add_distances(
+def add_distances(
     rows: np.ndarray, columns: np.ndarray, metric: np.ndarray, result: np.ndarray
 ) -> None:
+    """Add the distances to as many of the first centres as `result` has room for."""
     # Four features a pass: the sums are loaded and stored a quarter as often.
     last = len(metric) - 1
     for a in range(0, last + 1, 4):
@@ -96,7 +93,7 @@ def _add_distances(
         weight_c, weight_d = metric[c] * (c > b), metric[d] * (d > c)
         for row in range(len(rows)):
             x_a, x_b, x_c, x_d = rows[row, a], rows[row, b], rows[row, c], rows[row, d]
-            for rule in range(columns.shape[1]):
+            for rule in range(result.shape[1]):
                 result[row, rule] += (
                     weight_a * abs(x_a - columns[a, rule])
                     + weight_b * abs(x_b - columns[b, rule])

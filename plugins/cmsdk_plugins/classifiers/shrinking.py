@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from cmsdk.dsp import kernel
-from cmsdk_plugins.classifiers.rule_base import RuleBase, distances
+from cmsdk_plugins.classifiers.rule_base import RuleBase, add_to_rules, distances
 
 # The share of all pairs that merges at once, so that not every new row needs a search.
 _MERGED_SHARE = 0.25
@@ -26,7 +26,9 @@ def shrink(rules: RuleBase, metric: np.ndarray, limit: int) -> RuleBase:
         absorbed = np.argsort(costs, kind="stable")[: max(1, int(_MERGED_SHARE * pairs))]
         kept = np.delete(np.arange(len(costs)), absorbed)
         merged = rules.subset(kept)
-        merged.absorb(rules.subset(absorbed), np.searchsorted(kept, partners[absorbed]), move=True)
+        others = np.ascontiguousarray(rules.centres[absorbed]), rules.counts[absorbed]
+        targets = np.searchsorted(kept, partners[absorbed])
+        add_to_rules(merged.centres.T, merged.counts, *others, targets, True)
         rules = merged
     return rules
 

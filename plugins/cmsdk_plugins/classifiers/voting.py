@@ -7,6 +7,8 @@ from cmsdk_plugins.classifiers.rule_base import RuleBase, distances
 
 # How many of the nearest rules fire for a row.
 _FIRING_RULES = 56
+# The radius is at most this many times the distance to the nearest few rules.
+_WIDEST = 20.0
 # What a rule at the edge of the firing radius votes. Beyond it the vote fades, and only ranks the
 # classes that no firing rule speaks for.
 _EDGE_VOTE = 1e-3
@@ -39,10 +41,19 @@ class NearestRules:
 
 @kernel
 def _radii(gaps: np.ndarray, firing: int) -> np.ndarray:
-    """For each row, a little more than its distance to the last rule that fires."""
+    """For each row, a little more than its distance to the last rule that fires.
+
+    A rule far beyond the nearest few would make all of those look equally near, and is left out.
+    """
     radii = np.empty(len(gaps))
     for row in range(len(gaps)):
-        radii[row] = kth_smallest(gaps[row], firing) * (1 + 1 / firing) + 1e-9
+        radius = kth_smallest(gaps[row], firing)
+        few, near = min(firing, 2 + firing // 16), 0
+        for rule in range(gaps.shape[1]):
+            near += gaps[row, rule] * _WIDEST < radius
+        if near >= few:
+            radius = _WIDEST * kth_smallest(gaps[row], few)
+        radii[row] = radius * (1 + 1 / firing) + 1e-9
     return radii
 
 

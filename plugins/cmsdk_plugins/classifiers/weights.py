@@ -14,6 +14,11 @@ _EVEN_SHARE = 0.3
 _CERTAIN = 12.0
 # With heavy tails, the spreads of classes differ by chance this much more than their means do.
 _TAILS = 10.0
+# Keeps the spread within a class above zero.
+_MOST_EXPLAINED = 0.95
+# Two classes are cleanly apart if their means differ by this many times their two deviations.
+_CLEAN_GAP = 1.5
+_FEWEST_ROWS = 3
 # A sum of squares near the smallest floats counts as none.
 _NEGLIGIBLE = 1e-200
 
@@ -25,22 +30,33 @@ class Moments(NamedTuple):
     means: np.ndarray
     scatter: np.ndarray
 
-    def including(self, rows: np.ndarray, labels: np.ndarray) -> "Moments":
-        """The moments after these rows too."""
-        updated = Moments(self.sizes.copy(), self.means.copy(), self.scatter.copy())
-        _accumulate(rows, labels, *updated)
-        return updated
+    def copy(self) -> "Moments":
+        return Moments(self.sizes.copy(), self.means.copy(), self.scatter.copy())
+
+    def restart(self, label: int, rows: np.ndarray) -> None:
+        """Make these all the rows of one class."""
+        self.sizes[label] = self.means[label] = self.scatter[label] = 0
+        accumulate(rows, np.full(len(rows), label), *self, 0.0)
 
 
 @kernel
-def _accumulate(
-    rows: np.ndarray, labels: np.ndarray, sizes: np.ndarray, means: np.ndarray, scatter: np.ndarray
+def accumulate(
+    rows: np.ndarray,
+    labels: np.ndarray,
+    sizes: np.ndarray,
+    means: np.ndarray,
+    scatter: np.ndarray,
+    reach: float,
 ) -> None:
+    """Add rows to the moments. Unless `reach` is 0, none counts as more deviations away."""
     for row in range(len(rows)):
         label = labels[row]
         sizes[label] += 1
         for feature in range(rows.shape[1]):
             step = rows[row, feature] - means[label, feature]
+            farthest = reach * math.sqrt(scatter[label, feature] / sizes[label])
+            if 0 < farthest < abs(step):
+                step = math.copysign(farthest, step)
             means[label, feature] += step / sizes[label]
             scatter[label, feature] += step * step * (1 - 1 / sizes[label])
 
@@ -77,10 +93,11 @@ def _class_differences(sizes: np.ndarray, means: np.ndarray, scatter: np.ndarray
     return result
 
 
-def correlation_weights(moments: Moments) -> np.ndarray:
+@kernel
+def correlation_weights(sizes: np.ndarray, means: np.ndarray, scatter: np.ndarray) -> np.ndarray:
     """Eq. 1, or equal weights while nothing correlates with the labels."""
-    correlations = _class_differences(*moments)[3].copy()
-    return correlations if correlations.any() else np.ones(len(correlations))
+    correlations = _class_differences(sizes, means, scatter)[3]
+    return correlations if correlations.sum() else np.ones(len(correlations))
 
 
 def relevance_weights(moments: Moments) -> tuple[np.ndarray, np.ndarray]:
@@ -98,9 +115,37 @@ def relevance_weights(moments: Moments) -> tuple[np.ndarray, np.ndarray]:
         chance = betaincinv((classes - 1) / 2, (rows - classes) / 2, max(0.5, 1 - 2 / varying))
         if varying > rows:
             chance = max(chance, np.sort(differences[1])[-int(rows) - 1])
-    weights, scales = np.zeros(differences.shape[1]), np.ones(differences.shape[1])
+    weights, scales = np.zeros(differences.shape[1]), np.empty(differences.shape[1])
     _weigh(differences, chance, _CERTAIN**2 / rows, varying, weights, scales)
+    _resolve_near_classes(*moments, differences, chance, scales)
     return weights / (weights.sum() or 1), scales
+
+
+@kernel
+def _resolve_near_classes(
+    sizes: np.ndarray,
+    means: np.ndarray,
+    scatter: np.ndarray,
+    differences: np.ndarray,
+    chance: float,
+    scales: np.ndarray,
+) -> None:
+    """Narrow each scale until every clean gap between two classes counts as a full spread.
+
+    Otherwise one far class, such as a severe fault, would make all the others look alike.
+    """
+    for feature in range(len(scales)):
+        if differences[1, feature] <= chance:
+            continue
+        spread_share = math.sqrt(1 - _MOST_EXPLAINED * differences[1, feature])
+        for one in range(len(sizes)):
+            for other in range(one if sizes[one] >= _FEWEST_ROWS else 0):
+                gap = abs(means[one, feature] - means[other, feature])
+                if sizes[other] >= _FEWEST_ROWS and gap < scales[feature] * spread_share:
+                    spreads = math.sqrt(scatter[one, feature] / (sizes[one] - 1))
+                    spreads += math.sqrt(scatter[other, feature] / (sizes[other] - 1))
+                    if gap > _CLEAN_GAP * spreads + 1e-9 * scales[feature]:
+                        scales[feature] = gap / spread_share
 
 
 @kernel
@@ -121,9 +166,9 @@ def _weigh(
         total += weights[feature]
     for feature in range(len(weights)):
         variance = differences[0, feature]
+        scales[feature] = math.sqrt(variance) or 1.0
         if variance:
             earned = weights[feature] / total if total else 1 / varying
             share = _EVEN_SHARE / varying + (1 - _EVEN_SHARE) * earned
-            # Differences count against the spread within a class, which is kept above zero.
-            weights[feature] = share / math.sqrt(1 - 0.95 * differences[1, feature])
-            scales[feature] = math.sqrt(variance)
+            # Differences count against the spread within a class.
+            weights[feature] = share / math.sqrt(1 - _MOST_EXPLAINED * differences[1, feature])
