@@ -19,7 +19,7 @@ import scipy.io
 import soundfile
 
 import cmsdk
-from benchmarks.harness import Bench, Job, best_times
+from benchmarks.harness import Bench, Job
 
 FS = 48_000
 LENGTHS = (1_000, 480_000, 10_000_000)
@@ -52,13 +52,7 @@ def _reading(bench: Bench, path: Path, kind: str, length: int) -> None:
     def ours() -> object:
         return cmsdk.read(path)[0].samples if kind != "npy" else cmsdk.read(path, fs=FS)[0].samples
 
-    times = best_times({"cmsdk": ours, **bare}, budget=0.05)
-    our_time, bare_time = times.pop("cmsdk"), min(times.values())
-    if bare_time > 0.005:
-        bench.overhead(name, ours, bare)
-    else:  # Choosing the reader and telling the columns apart cost the same for any length.
-        detail = f"{our_time / bare_time:.2f}x the {bare_time * 1000:.2g} ms of {' or '.join(bare)}"
-        bench.figure(name, (our_time - bare_time) * 1000, " ms more", detail=detail)
+    bench.overhead(name, ours, bare)
     path.unlink()
 
 

@@ -1,6 +1,7 @@
 """What was understood of a file, as plain records for `cmsdk info`."""
 
 import os
+from pathlib import Path
 from typing import Any
 
 import attrs
@@ -19,7 +20,8 @@ def summarise(path: str | os.PathLike[str], **given: Any) -> list[dict[str, Any]
     Without a sample rate, the duration and the quality are None.
     """
     contents = read_contents(path)
-    about = {"file": os.fspath(path), "format": choose_reader(path)[0], "label": contents.label}
+    reader, _ = choose_reader(Path(path).expanduser())
+    about = {"file": os.fspath(path), "format": reader, "label": contents.label}
     # A Signal cannot be made without a rate. This stand-in is never shown or judged.
     channels = {name: attrs.evolve(one, fs=1.0) for name, one in contents.channels.items()}
     untimed = attrs.evolve(contents, channels=channels)

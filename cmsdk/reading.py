@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 import os
 import re
+import stat
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -22,6 +23,7 @@ from cmsdk.units import standard_unit
 
 _HEAD_BYTES = 512
 _SAME_WITHIN = 0.01  # Speeds and fault orders this close are not worth a remark.
+_SHARED = [field.name for field in attrs.fields(Channel) if not field.name.startswith("fs")]
 
 
 def read(
@@ -75,18 +77,18 @@ def read_contents(path: str | os.PathLike[str]) -> FileContents:
     return contents
 
 
-def choose_reader(file: str | os.PathLike[str]) -> tuple[str, type[Reader]]:
+def choose_reader(path: Path) -> tuple[str, type[Reader]]:
     """The reader that suits a file best, and its name. Text is what no other reader claims."""
-    path = Path(file).expanduser()
-    head = _head(path)
+    head, file_name = _head(path), path.name.lower()
     readers, broken = {}, []
     for plugin in registry.plugins("reader"):
         try:
             readers[plugin.name] = plugin.load()
         except PluginError as error:
             broken.append(f" {error}")
-    best = max(readers, key=lambda name: _claim(readers[name], path, head), default=None)
-    if best is not None and any(_claim(readers[best], path, head)):
+    claims = {name: _claim(reader, file_name, head) for name, reader in readers.items()}
+    best = max(claims, key=claims.__getitem__, default=None)
+    if best is not None and any(claims[best]):
         return best, readers[best]
     if b"\0" in head or "text" not in readers:
         raise ReadError(
@@ -98,9 +100,9 @@ def choose_reader(file: str | os.PathLike[str]) -> tuple[str, type[Reader]]:
 
 def _head(path: Path) -> bytes:
     try:
-        if path.exists() and not path.is_file():
+        if not stat.S_ISREG(path.stat().st_mode):
             raise ReadError(f"{path} is not a file. Name the recordings themselves.")
-        with path.open("rb") as file:
+        with path.open("rb", buffering=0) as file:
             head = file.read(_HEAD_BYTES)
     except OSError as error:
         raise ReadError(f"Cannot read {path}: {error.strerror}.") from error
@@ -109,9 +111,9 @@ def _head(path: Path) -> bytes:
     return head
 
 
-def _claim(reader: type[Reader], path: Path, head: bytes) -> tuple[bool, bool, bool]:
+def _claim(reader: type[Reader], name: str, head: bytes) -> tuple[bool, bool, bool]:
     """How well a reader suits a file. A later item counts only where the earlier ones tie."""
-    named = path.name.lower().endswith(tuple(ending.lower() for ending in reader.extensions))
+    named = name.endswith(tuple(map(str.lower, reader.extensions)))
     if reader.signature is None:
         return named, False, False
     signed = re.match(reader.signature, head, re.DOTALL) is not None
@@ -143,7 +145,7 @@ def to_capture(
         names = timed
     if tach is not None and tach not in names:
         names.append(tach)
-    signals = {name: _signal(channels[name], source, fs, given, notes) for name in names}
+    signals = {name: _signal(name, channels[name], source, fs, given, notes) for name in names}
     return Capture(signals, tach=tach, source=source, label=contents.label)
 
 
@@ -159,12 +161,16 @@ def _chosen(contents: FileContents, channel: Any, source: str) -> list[str]:
 
 
 def _signal(
-    channel: Channel, source: str, fs: float | None, given: dict[str, Any], notes: list[str]
+    name: str,
+    channel: Channel,
+    source: str,
+    fs: float | None,
+    given: dict[str, Any],
+    notes: list[str],
 ) -> Signal:
     rate = _rate(channel, fs, source)
-    fields = attrs.asdict(channel, recurse=False, filter=lambda f, _: not f.name.startswith("fs"))
     try:
-        stated = Signal(fs=rate, **fields)
+        stated = Signal(fs=rate, name=name, **{key: getattr(channel, key) for key in _SHARED})
     except CmsdkError as error:
         raise ReadError(f"{source}: {error}") from error
     changes = {key: value for key, value in given.items() if value is not None}

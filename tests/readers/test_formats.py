@@ -265,7 +265,9 @@ def test_a_large_lvm_file_whole_and_cut(tmp_path, saved, columns):
     path.write_text(f"{head}Comment\n{rows * 3}")
     assert_holds(cmsdk.read(path), np.tile(columns, 3))
     path.write_text(f"{head}Comment\n{''.join(rows.splitlines(keepends=True)[:100])}")
-    assert cmsdk.read(path)["y"].notes == ("y is truncated: 100 of 6,001 samples are there.",)
+    signal = cmsdk.read(path, rpm=1800, bearing="6205")["y"]
+    assert "y is truncated: 100 of 6,001 samples" in signal.problems[0]
+    assert cmsdk.diagnose(signal).verdict == "bad_data"
 
 
 def test_lvm_segments_are_joined_with_a_gap_where_time_jumps(tmp_path):
@@ -317,3 +319,35 @@ def test_excel_dates_are_a_time_column(tmp_path, columns):
     pd.DataFrame({"x": columns[0, :600]}, index=times).to_excel(tmp_path / "log.xlsx")
     (signal,) = cmsdk.read(tmp_path / "log.xlsx").values()
     assert (signal.fs, signal.start, len(signal)) == (500, datetime(2024, 3, 25, 10), 600)
+
+
+def test_a_numpy_file_cut_in_its_header_is_truncated(saved):
+    path = saved("npy")
+    path.write_bytes(path.read_bytes()[:50])
+    with pytest.raises(cmsdk.ReadError, match="It is truncated"):
+        cmsdk.read(path)
+
+
+@pytest.mark.parametrize("size", [0xFFFFFFFF, 0x7FFFF000])
+def test_a_wav_written_to_a_pipe(saved, columns, size):
+    path = saved("wav")
+    head, _, rest = path.read_bytes().partition(b"data")
+    path.write_bytes(head + b"data" + struct.pack("<I", size) + rest[4:])
+    assert_holds(cmsdk.read(path), columns)
+
+
+def test_a_wav_whose_header_counts_too_few_samples_says_so(saved):
+    path = saved("wav")
+    content = path.read_bytes()
+    path.write_bytes(content + b"LIST\4\0\0\0INFO")
+    assert not cmsdk.read(path)[0].notes
+    head, _, rest = content.partition(b"data")
+    path.write_bytes(head + b"data" + struct.pack("<I", 2400) + rest[4:])
+    assert "Only the first 10%" in cmsdk.read(path)[0].notes[0]
+
+
+def test_an_lvm_file_cut_in_a_later_packet_is_truncated(saved):
+    path = saved("lvm")
+    path.write_text(path.read_text() + "\t0.25")
+    with pytest.raises(cmsdk.ReadError, match="truncated"):
+        cmsdk.read(path)

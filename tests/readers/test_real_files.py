@@ -30,7 +30,9 @@ def test_files_from_other_programs(data, name):
     signal = capture[0]
     assert (len(capture), len(signal), signal.fs, signal.unit) == FORMATS[name][:4]
     assert signal.samples[0] == pytest.approx(FORMATS[name][4], rel=1e-5)
-    assert not signal.gaps + signal.problems
+    assert not signal.gaps
+    shortened = name == "multi_time_column.lvm"  # Its header promises 51,200 samples.
+    assert ["truncated" in problem for problem in signal.problems] == [True] * shortened
 
 
 @pytest.mark.parametrize("name", ["sample_dataset58_psd.uff", "non_ascii_header.uff"])
@@ -42,7 +44,9 @@ def test_spectra_are_refused_as_such(data, name):
 def test_a_loggers_unix_stamps_show_its_lost_sample(data):
     capture = cmsdk.read(data / "formats" / "ax3_testfile_unix_timestamps.csv")
     assert (len(capture), len(capture[0]), capture[0].gaps) == (3, 210, (22,))
-    assert capture[0].fs == pytest.approx(100, rel=0.005)
+    # The stamps advance by 10 ms for 119 rows, and by 10.08 ms after that.
+    assert capture[0].fs == pytest.approx(210 / 2.1075, rel=1e-3)
+    assert "uneven" in capture[0].notes[1]
     assert capture[0].start.isoformat() == "2019-02-26T10:55:06+00:00"
 
 

@@ -64,7 +64,7 @@ def recognise(variables: Mapping[str, Any]) -> FileContents | None:
 def _rate(record: Record, length: int, variables: Mapping[str, Any]) -> dict[str, Any]:
     """The published rate, unless this copy states its own or looks resampled."""
     single = {name: np.asarray(one).item() for name, one in variables.items() if _is_number(one)}
-    if fs := stated_facts(single).get("fs"):
+    if fs := stated_facts(single.items()).get("fs"):
         return {"fs": fs}
     if record.samples and any(abs(length - record.samples * k) < 4 for k in (0.25, 0.5, 2, 4)):
         remark = (

@@ -18,11 +18,12 @@ Blocks = list[list[Any]]
 
 def read_all(grid: Grid, path: Path, head: Sequence[str], first: int, separator: str) -> bool:
     """Add the lines from number `first` on, which start with `head`, unless any needs a look."""
-    kinds, sample = grid.layout.kinds, typical(head)
+    kinds = grid.layout.kinds
     # After a text cell, a comment could not be told from a row.
     if path.stat().st_size < _WORTH_IMPORTING_BYTES or kinds[0] == "text" or len(head) < 2:
         return False
-    rows = delimited.split(sample, separator)
+    sample = typical(head)
+    rows = (delimited.split(separator, line) for line in sample)
     pairs = (pair for row in rows for pair in zip(row, kinds, strict=False))
     decimal = "," if any("," in cell for cell, kind in pairs if kind == "number") else "."
     if separator == delimited.SPACES and any(line.count(" ") >= len(kinds) for line in sample):

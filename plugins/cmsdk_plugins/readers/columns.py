@@ -1,5 +1,6 @@
 """From columns of one length to channels: which are vibration, and what the others tell."""
 
+import functools
 import itertools
 import math
 from collections import defaultdict
@@ -35,6 +36,14 @@ class Column:
         name, unit = split_unit(header.strip())
         return cls(name, values, unit, facts or {})
 
+    @functools.cached_property
+    def kind(self) -> str:
+        return column_kind(self.name, self.unit, self.values)
+
+    def under(self, facts: Mapping[str, Any], prefix: str = "") -> "Column":
+        """With the Channel fields of its table or group, where it has none of its own."""
+        return Column(prefix + self.name, self.values, self.unit, merged(facts, self.facts))
+
 
 def merged(*layers: Mapping[str, Any]) -> dict[str, Any]:
     """Channel fields in which later layers win, but remarks and gaps add up."""
@@ -59,7 +68,7 @@ def to_channels(columns: Sequence[Column], stated: Mapping[str, Any]) -> dict[st
         [0, *(starts if named[:1] == [True] else []), len(named)]
     ):
         vibration, facts = separate(columns[first:stop], stated)
-        found += [attrs.evolve(one, facts=merged(facts, one.facts)) for one in vibration]
+        found += [one.under(facts) for one in vibration]
     if not found:
         names = ", ".join(column.name or "an unnamed column" for column in columns) or "text"
         raise ReadError(f"It holds no series of samples, only {names}.")
@@ -77,13 +86,13 @@ def separate(
         )
     by_kind = defaultdict(list)
     for column in columns:
-        by_kind[column_kind(column.name, column.unit, column.values)].append(column)
+        by_kind[column.kind].append(column)
     if not by_kind["vibration"] and not any(role(column.name) for column in columns):
         return list(columns), dict(stated)  # With nothing beside it, a ramp is not a time axis.
     if by_kind["frequency"]:
-        name = by_kind["frequency"][0].name
+        name = by_kind["frequency"][0].name or "frequency"
         raise SpectrumError(f"What runs over {name} is a spectrum. Export the time record.")
-    facts = merged(stated, *map(_setting, by_kind["setting"]))
+    facts = merged(stated, *map(setting_facts, by_kind["setting"]))
     if by_kind["time"]:
         facts = _with_time(facts, by_kind["time"])
     elif by_kind["counter"]:
@@ -122,15 +131,17 @@ def _join_clock(columns: Sequence[Column]) -> Sequence[Column]:
     return [Column("time", past_midnight(times), "s"), *columns[4:]]
 
 
-def _setting(column: Column) -> dict[str, Any]:
+def setting_facts(column: Column) -> dict[str, Any]:
     """What a column of speeds or rates states."""
     values = part(column.values, 0, 1 << 22)
     values = values[np.isfinite(values)]
     if len(values) == 0:
         return {}
     low, middle, high = (float(one) for one in np.quantile(values, [0.01, 0.5, 0.99]))
+    if middle == 0 and high > low:
+        return {"notes": [f"The column {column.name} is not used: it is 0 in most rows."]}
     name = column.name if role(column.name) else "rpm"
-    facts = stated_facts({f"{name} ({column.unit or ''})": abs(middle)})
+    facts = stated_facts([(f"{name} ({column.unit or ''})", abs(middle))])
     if not facts:
         return {"notes": [f"The column {column.name} is not used, for lack of a known unit."]}
     if high - low > 0.02 * abs(middle):

@@ -3,7 +3,7 @@
 import csv
 import itertools
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -16,24 +16,25 @@ from cmsdk_plugins.readers.layout import Layout, typical
 SPACES = " "
 _ONE_COLUMN = ";"  # Any separator that the lines lack would do.
 _WORD = re.compile(r'"([^"]*)"|([^\s(\[]\S*\s[(\[][^()\[\]]*[)\]]|\S+)')  # "x (g)" is one.
+_MORE_THAN_NUMBERS = re.compile(r"[^-+\d\s.,eE]")
 _DTYPES = {"number": "f8", "stamp": "O", "text": "U1", "missing": "U1"}
 _BLOCK = 1 << 14
 
 
-def split(lines: Iterable[str], separator: str) -> Iterator[list[str]]:
-    """One row for each line, whatever quotes it leaves open. A blank line has no cells."""
-    for line in lines:
-        if not line.strip():
-            yield []
-        elif separator == SPACES:
-            yield _words(line)
-        elif '"' in line:
-            yield next(csv.reader([line], delimiter=separator, skipinitialspace=True))
-        else:
-            yield line.rstrip("\n").split(separator)
+def split(separator: str, line: str) -> list[str]:
+    """The cells of one line, whatever quotes it leaves open. A blank line has none."""
+    if not line.strip():
+        return []
+    if separator == SPACES:
+        return _words(line)
+    if '"' in line:
+        return next(csv.reader([line], delimiter=separator, skipinitialspace=True))
+    return line.rstrip("\n").split(separator)
 
 
 def _words(line: str) -> list[str]:
+    if not _MORE_THAN_NUMBERS.search(line):
+        return line.split()
     words = [quoted or word for quoted, word in _WORD.findall(line)]
     names = re.split(r"\s{2,}", line.strip().lstrip("#% "))
     spaced_names = 1 < len(names) < len(words) - 1 and all(cells.number(w) is None for w in words)
@@ -44,9 +45,11 @@ def find_separator(lines: Sequence[str]) -> str:
     """The separator under which most of the digits fall into numbers and time stamps."""
     sample = typical(lines)
     common = [mark for mark in "\t;|," if 2 * sum(mark in line for line in sample) >= len(sample)]
-    scores = {mark: _digits_understood(sample, mark) for mark in [*common, SPACES]}
-    best = max(scores, key=scores.__getitem__)
-    rows = [row for row in split(sample, best) if any(cells.kind(one) == "number" for one in row)]
+    best = SPACES
+    if common:
+        best = max([*common, SPACES], key=lambda mark: _digits_understood(sample, mark))
+    every = (split(best, line) for line in sample)
+    rows = [row for row in every if any(cells.number(one) is not None for one in row)]
     widths = sorted(map(len, rows)) or [1]
     width = widths[len(widths) // 2]
     if best == "," and width > 1 and _has_decimal_commas(lines, rows, width):
@@ -55,7 +58,7 @@ def find_separator(lines: Sequence[str]) -> str:
 
 
 def _digits_understood(lines: Sequence[str], separator: str) -> int:
-    found = itertools.chain.from_iterable(split(lines, separator))
+    found = (cell for line in lines[:: 1 + len(lines) // 10] for cell in split(separator, line))
     understood = "".join(cell for cell in found if cells.kind(cell) in ("number", "stamp"))
     return sum(map(understood.count, "0123456789"))
 
@@ -81,7 +84,7 @@ def _has_decimal_commas(lines: Sequence[str], rows: list[list[str]], width: int)
         return True
     above = itertools.takewhile(lambda line: cells.number(line) is None, lines)
     if header := typical(list(above)):
-        return len(next(split(header, ","))) == 1
+        return len(split(",", header[0])) == 1
     if (
         numbers.count(",") >= 200
         and not re.search(r",0\d", numbers)
@@ -99,24 +102,12 @@ def read_lines(grid: Grid, lines: Iterable[str], first: int, separator: str) -> 
     remaining = iter(lines)
     size = 1  # The first row often has extra cells, and gives the date.
     while block := list(itertools.islice(remaining, size)):
-        if not block[-1].endswith("\n") and size > 1:
-            _refuse_cut_row(block[-1], first + len(block) - 1, grid.layout, separator)
         regular = size > 1 and not grid.is_pending
         if regular and (columns := _regular_columns(block, grid.layout, separator)):
             grid.add_columns(columns)
         else:
-            grid.add_rows(enumerate(split(block, separator), first))
+            grid.add_rows(enumerate((split(separator, line) for line in block), first))
         first, size = first + len(block), _BLOCK
-
-
-def _refuse_cut_row(line: str, number: int, layout: Layout, separator: str) -> None:
-    row = next(split([line], separator))
-    needed = max(at for at, kind in enumerate(layout.kinds) if kind in ("number", "stamp")) + 1
-    if 0 < len(row) < needed and cells.kind(row[0]) == layout.kinds[0]:
-        raise ReadError(
-            f"It is truncated: its last line, {number:,}, stops after {len(row)} of {needed} "
-            "cells. Copy it again, or remove that line."
-        )
 
 
 def _regular_columns(lines: list[str], layout: Layout, separator: str) -> list[Any] | None:

@@ -9,10 +9,12 @@ import attrs
 from cmsdk import Channel, FileContents, Reader, ReadError, import_extra
 from cmsdk_plugins.readers import storage
 from cmsdk_plugins.readers.columns import merged, to_channels
+from cmsdk_plugins.readers.facts import stated_facts
 from cmsdk_plugins.readers.grid import Grid
-from cmsdk_plugins.readers.layout import HEAD_ROWS, find_layout
+from cmsdk_plugins.readers.groups import SHORTEST_RECORDING
+from cmsdk_plugins.readers.headers import settings_in
+from cmsdk_plugins.readers.layout import HEAD_ROWS, LazyRows, find_layout
 
-_FEWEST_ROWS_BESIDE_MORE = 32  # A shorter sheet beside a recording is a cover or a summary.
 _MOST_ROWS = 1 << 20
 
 
@@ -30,14 +32,15 @@ class ExcelReader(Reader):
             file.seek(0)
             book = calamine.CalamineWorkbook.from_filelike(file)
         sheets = {name: _rows(book, name) for name in book.sheet_names}
-        long = {
-            name: rows for name, rows in sheets.items() if len(rows) >= _FEWEST_ROWS_BESIDE_MORE
-        }
+        long = {name: rows for name, rows in sheets.items() if len(rows) >= SHORTEST_RECORDING}
         wanted = long or {name: rows for name, rows in sheets.items() if rows}
+        # A short sheet beside a recording is a cover or a summary.
+        covers = [_texts(row) for name in sheets if name not in wanted for row in sheets[name]]
+        stated = stated_facts(settings_in(covers, "\t"))
         found, errors = {}, []
         for name, rows in wanted.items():
             try:
-                found[name] = _sheet(rows)
+                found[name] = _sheet(rows, stated)
             except ReadError as error:
                 errors.append(f"Sheet {name} cannot be read. {error}")
         if errors and not found:
@@ -64,15 +67,19 @@ def _rows(book: Any, sheet: str) -> list[list[Any]]:
     return book.get_sheet_by_name(sheet, load_merged_cells=False).to_python(skip_empty_area=False)
 
 
-def _sheet(rows: list[list[Any]]) -> dict[str, Channel]:
-    head = [[_as_text(cell) for cell in row] for row in rows[:HEAD_ROWS]]
-    layout = find_layout([row if any(row) else [] for row in head])
+def _sheet(rows: list[list[Any]], stated: dict[str, Any]) -> dict[str, Channel]:
+    layout = find_layout(LazyRows(rows[:HEAD_ROWS], _texts), _texts(rows[-1]))
     grid = Grid(layout, line="row")
     grid.add_rows(enumerate(rows[layout.first :], layout.first + 1))
     columns, facts = grid.finish()
     if len(rows) == _MOST_ROWS:
         facts = merged(facts, {"notes": ["The sheet is full, so Excel may have cut the end off."]})
-    return to_channels(columns, merged(layout.stated, facts))
+    return to_channels(columns, merged(stated, layout.stated, facts))
+
+
+def _texts(row: list[Any]) -> list[str]:
+    texts = list(map(_as_text, row))
+    return texts if any(texts) else []
 
 
 def _as_text(cell: Any) -> str:

@@ -9,7 +9,8 @@ import numpy as np
 from cmsdk import ReadError
 from cmsdk_plugins.readers import cells
 from cmsdk_plugins.readers.columns import Column
-from cmsdk_plugins.readers.layout import Layout
+from cmsdk_plugins.readers.facts import role, split_unit
+from cmsdk_plugins.readers.layout import SIDE_NOTE_ROWS, Layout
 from cmsdk_plugins.readers.stamps import parsed_stamp_column, written_stamp_column
 
 _BLOCK = 256
@@ -122,7 +123,9 @@ class Grid:
             self._notes.setdefault("header", remark)
             return
         self._footer.append((line, row))
-        starts_as_samples = len(row) == len(self.layout.kinds) and cells.number(row[0]) is not None
+        starts_as_samples = len(row) == len(self.layout.kinds) and (
+            cells.number(row[0]) is not None or cells.is_spoilt(str(row[0]))
+        )
         if starts_as_samples or len(self._footer) > _LONGEST_FOOTER:
             raise self._bad_cell(*self._footer[0])
 
@@ -165,10 +168,13 @@ class Grid:
             return written_stamp_column(header, texts, day=self._day_beside(position))
         values = np.concatenate(parts, dtype=np.float64)
         parts.clear()
-        if kind == "missing" and np.isnan(values).all():
-            if header:
-                self._notes[header] = f"The column {header} holds no numbers."
-            return None
+        if kind == "missing":
+            named = role(split_unit(header)[0])
+            first = 0 if named in ("fs", "step", "rpm") else SIDE_NOTE_ROWS
+            if np.isnan(values[first:]).all():
+                if header and not named and cells.number(header) is None:
+                    self._notes[header] = f"The column {header} holds no series of numbers."
+                return None
         if position not in self._first_empty:
             return Column.headed(header, values)
         count, line = np.count_nonzero(np.isnan(values)), self._first_empty[position]

@@ -3,21 +3,25 @@
 import itertools
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 
 import attrs
 
 from cmsdk import ReadError
 from cmsdk_plugins.readers import cells
-from cmsdk_plugins.readers.column_kinds import refuse_interleaved
+from cmsdk_plugins.readers.column_kinds import refuse_mixed_channels
 from cmsdk_plugins.readers.facts import stated_facts
 from cmsdk_plugins.readers.headers import Row, column_headers, counts_up, header_rows, settings_in
 
 HEAD_ROWS = 1000  # The samples must start within these.
 TYPICAL_ROWS = 24
+_LOOKED_AT = 64
+SIDE_NOTE_ROWS = 40  # Beside the samples, settings and sums stand within these.
 _NUMBERS_ONLY = re.compile(r"[-+\s.,;|(]*\d[-+\d\s.,;|()eE]*")
 _POSSIBLY_GROUPED = re.compile(r"-?[1-9]\d{0,2}[.,]\d{3}")
+_BELOW_ONE = re.compile(r"-?0[.,]\d{3,}")
+_THOUSANDS = re.compile(r"-?[1-9](\d{3,}|\d{0,2}([.,]\d{3})+)")
 
 
 @attrs.frozen
@@ -39,35 +43,69 @@ class Layout:
     stated: dict[str, Any] = attrs.field(factory=dict)
 
 
-def find_layout(rows: Sequence[Row], separator: str = "\t") -> Layout:
-    """From the first rows of a table, blank ones included."""
+class LazyRows(Sequence[Row]):
+    """Lines that are split into cells when they are looked at, as few of a head's are."""
+
+    def __init__(self, lines: Sequence[Any], split: Callable[[Any], Row]) -> None:
+        self._lines, self._split = lines, split
+
+    def __len__(self) -> int:
+        return len(self._lines)
+
+    def __getitem__(self, index: Any) -> Any:
+        lines = self._lines[index]
+        return LazyRows(lines, self._split) if isinstance(index, slice) else self._split(lines)
+
+    def __iter__(self) -> Iterator[Row]:
+        return map(self._split, self._lines)
+
+
+def find_layout(rows: Sequence[Row], last: Row, separator: str = "\t") -> Layout:
+    """From the first rows of a table, blank ones included, and its last row."""
     kinds = _column_kinds(rows)
     first = _first_samples(rows, kinds)
     _refuse_lost_rows(rows[:first])
-    _refuse_thousands(rows[first:], kinds)
+    if first and _is_spoilt(rows[first - 1], rows[max(first - 2, 0)], kinds):
+        first -= 1
+    top = list(rows[first : first + _LOOKED_AT])
+    for at in (at for at, kind in enumerate(kinds) if kind == "number"):
+        _refuse_lost_points([row[at].strip() for row in top if len(row) > at], at)
+        _refuse_thousands((row[at].strip() for row in rows[first:] if len(row) > at), at)
     above = [[cell.strip() for cell in row] for row in rows[:first] if cells.trimmed(row)]
-    names, units = header_rows(above, kinds, rows[first])
+    names, units = header_rows(above, kinds, top[0])
     settings = settings_in([row for row in above if row not in (names, units)], separator)
+    beside = _beside([names, units, *top[:SIDE_NOTE_ROWS]], kinds)
     headers = column_headers(names, units, len(kinds))
-    full = [row for row in rows[first : first + 64] if len(row) == len(kinds)]
-    for header, kind, column in zip(headers, kinds, zip(*full, strict=True), strict=False):
-        if kind == "text":
-            refuse_interleaved(header, column)
-    return Layout(first, kinds, headers, names, stated_facts(settings))
+    for at in (at for at, kind in enumerate(kinds) if kind == "text"):
+        full = (row for row in [*top, last] if len(row) == len(kinds))
+        refuse_mixed_channels(headers[at], [row[at].strip() for row in full])
+    stated = stated_facts(settings + settings_in(beside, separator))
+    return Layout(first, kinds, headers, names, stated)
+
+
+def _beside(rows: Sequence[Row], kinds: Sequence[str]) -> list[Row]:
+    """What stands in columns that are otherwise empty, as oscilloscopes write their settings."""
+    if "missing" not in kinds and max(map(len, rows)) <= len(kinds):
+        return []
+    paired = (itertools.zip_longest(row, kinds, fillvalue="") for row in rows)
+    spare = ([cell.strip() for cell, kind in row if kind in ("missing", "")] for row in paired)
+    return [row for row in spare if any(row)]
 
 
 def typical(rows: Sequence[Any]) -> list[Any]:
     """The last of these rows or lines that are neither blank nor comments."""
-    filled = (row for row in reversed(rows) if "".join(row).strip())
-    wanted = (
-        row for row in filled if not cells.is_comment(row if isinstance(row, str) else row[0])
-    )
+    wanted = filter(_has_content, reversed(rows))
     return list(itertools.islice(wanted, TYPICAL_ROWS))
 
 
+def _has_content(row: Row | str) -> bool:
+    first, text = (row, row) if isinstance(row, str) else ("".join(row[:1]), "".join(row))
+    return bool(text.strip()) and not cells.is_comment(first)
+
+
 def _column_kinds(rows: Sequence[Row]) -> list[str]:
-    found = [[cells.kind(cell) for cell in row] for row in typical(rows)]
-    found = [row for row in found if "number" in row or "stamp" in row]
+    every = (list(map(cells.kind, row)) for row in typical(rows))
+    found = [row for row in every if "number" in row or "stamp" in row]
     if not any("number" in row for row in found):
         raise ReadError(
             f"There are no columns of numbers in its first {HEAD_ROWS:,} lines. "
@@ -88,19 +126,21 @@ def _first_samples(rows: Sequence[Row], kinds: Sequence[str]) -> int:
     first = next(starts, None)
     if first is None:
         raise ReadError("Its rows have no common layout. Export it as a plain table.")
-    if len(kinds) == 1:
-        return _first_in_one_column(rows, first)
-    if first and _is_spoilt(rows[first - 1], rows[max(first - 2, 0)], kinds):
-        return first - 1
-    if _is_numbered_header(rows[first:], kinds):
+    if len(kinds) > 1 and _is_numbered_header(rows[first:], kinds):
         return next(starts)
     # Settings can look like samples, but only a few of them, and a header follows.
     seen = [cells.trimmed(row) for row in rows[:first]]
     for last, following in itertools.pairwise([first, *itertools.islice(starts, 8)]):
         between = map(cells.trimmed, rows[last + 1 : following])
-        if any(_is_names(row, kinds) and row not in seen for row in between):
+        if any(_heads_samples(row, kinds) and row not in seen for row in between):
             first = following
+    if len(kinds) == 1:
+        return _first_in_one_column(rows, first)
     return first
+
+
+def _heads_samples(row: Row, kinds: Sequence[str]) -> bool:
+    return _is_names(row, kinds) or (len(row) == 1 and row[0].rstrip().endswith(":"))
 
 
 def _first_in_one_column(rows: Sequence[Row], first: int) -> int:
@@ -115,12 +155,16 @@ def _first_in_one_column(rows: Sequence[Row], first: int) -> int:
 
 
 def _is_spoilt(row: Row, above: Row, kinds: Sequence[str]) -> bool:
-    """Whether this is a first row of samples whose first cell is bad."""
+    """Whether this is a row of samples whose first cell is bad."""
     if len(row) != len(kinds) or cells.is_comment(row[0]) or stated_facts(settings_in([row], "\t")):
         return False
+    first, *others = (cell for cell, kind in zip(row, kinds, strict=True) if kind != "missing")
+    if cells.is_spoilt(first) and all(map(cells.is_spoilt, others)):
+        return True
     numbers = [cell for cell, kind in zip(row[1:], kinds[1:], strict=True) if kind == "number"]
     all_numbers = {*map(cells.kind, numbers)} == {"number"}
-    return all_numbers and (_is_names(above, kinds) or bool(re.search(r"\d\W\d", row[0])))
+    looks_bad = cells.is_spoilt(first) or re.search(r"\d\W\d", first)
+    return all_numbers and (_is_names(above, kinds) or bool(looks_bad))
 
 
 def _holds_samples(row: Row, kinds: Sequence[str]) -> bool:
@@ -162,21 +206,33 @@ def _refuse_lost_rows(above: Sequence[Row]) -> None:
         )
 
 
-def _refuse_thousands(rows: Sequence[Row], kinds: Sequence[str]) -> None:
+def _refuse_thousands(column: Iterable[str], position: int) -> None:
     """Among whole numbers, 1,234 may be a thousand times what it seems."""
-    for position in (at for at, kind in enumerate(kinds) if kind == "number"):
-        column = (row[position].strip() for row in rows if len(row) > position)
-        marked, whole = [], False
-        for cell in column:
-            if _POSSIBLY_GROUPED.fullmatch(cell):
-                marked.append(cell)
-            elif cell.lstrip("-").isdecimal():
-                whole = whole or abs(float(cell)) >= 100
-            elif cell:
-                break
+    marked, whole = "", False
+    for cell in filter(None, column):
+        if _POSSIBLY_GROUPED.fullmatch(cell):
+            marked = marked or cell
+        elif cell.lstrip("-").isdecimal():
+            whole = whole or abs(float(cell)) >= 100
         else:
-            if whole and marked:
-                raise ReadError(
-                    f"Column {position + 1} holds whole numbers and {marked[0]}, which can be "
-                    "read in two ways. Export it without thousands separators."
-                )
+            return
+    if whole and marked:
+        raise ReadError(
+            f"Column {position + 1} holds whole numbers and {marked}, which can be "
+            "read in two ways. Export it without thousands separators."
+        )
+
+
+def _refuse_lost_points(column: Sequence[str], position: int) -> None:
+    """A spreadsheet set to the other decimal mark leaves 0.1234 alone, and makes 1.2345 12345."""
+    large = list(filter(_THOUSANDS.fullmatch, column))
+    surely_large = [cell for cell in large if not _POSSIBLY_GROUPED.fullmatch(cell)]
+    if not surely_large:
+        return
+    small = [cell for cell in column if _BELOW_ONE.fullmatch(cell)]
+    if len(small) > 2 and len(small) + len(large) > 0.9 * len(column):
+        raise ReadError(
+            f"Column {position + 1} holds both {small[0]} and {surely_large[0]}, and nothing "
+            "between. A spreadsheet has taken its decimal marks for thousands separators. "
+            "Use the original file."
+        )

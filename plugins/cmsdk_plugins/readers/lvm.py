@@ -19,6 +19,7 @@ from cmsdk_plugins.readers.facts import split_unit
 from cmsdk_plugins.readers.grid import Grid
 from cmsdk_plugins.readers.layout import HEAD_ROWS, Layout
 from cmsdk_plugins.readers.rates import rate_from_step
+from cmsdk_plugins.readers.text_ending import last_row
 
 _SPECIAL_BLOCK = re.compile(r"\*\*\*Start_Special\*\*\*.*?\*\*\*End_Special\*\*\*.*?\n", re.DOTALL)
 
@@ -33,8 +34,9 @@ class LvmReader(Reader):
         storage.check_size(path.stat().st_size)
         with path.open(encoding="cp1252", errors="replace") as file:  # As LabVIEW writes it.
             text = "".join(itertools.islice(file, HEAD_ROWS))
-            separator = "," if re.search(r"^Separator.Comma", text, re.MULTILINE) else "\t"
+            separator = "," if re.search(r"\nSeparator.Comma", text) else "\t"
             first = next(_segments(text, separator))
+            last_row(path, separator)
             grid = Grid(first.layout)
             if bulk_text.read_all(grid, path, first.rows, first.line, separator):
                 return FileContents(first.channels(grid))
@@ -65,7 +67,7 @@ class _Segment:
         start = next((at + 1 for at, one in enumerate(lines) if one.startswith("X_Value")), 0)
         if not 0 < start < len(lines):
             raise ReadError("It is truncated: no samples follow a segment's header. Copy it again.")
-        rows = delimited.split(lines[: start + 1], separator)
+        rows = (delimited.split(separator, one) for one in lines[: start + 1])
         *above, names, first_row = ([cell.strip() for cell in row] for row in rows)
         names = [name for name in cells.trimmed(names) if name != "Comment"]
         timed = bool(first_row and first_row[0])
@@ -91,13 +93,14 @@ class _Segment:
 
 def _segments(text: str, separator: str) -> Iterator[_Segment]:
     text = _SPECIAL_BLOCK.sub(lambda block: "\n" * block[0].count("\n"), text)
-    opening, *pieces = re.split(f"(?<=\n)(?=Channels{separator})", text)
-    if not pieces:
+    starts = [found.start() + 1 for found in re.finditer(f"\nChannels{separator}", text)]
+    if not starts:
         raise ReadError("It is truncated: no channels follow its header. Copy it again.")
-    line = opening.count("\n") + 1
-    for piece in pieces:
-        yield _Segment.of(io.StringIO(piece).readlines(), line, separator)
-        line += piece.count("\n")
+    line = text.count("\n", 0, starts[0]) + 1
+    for first, stop in itertools.pairwise([*starts, len(text)]):
+        lines = io.StringIO(text[first:stop]).readlines()
+        yield _Segment.of(lines, line, separator)
+        line += len(lines)
 
 
 def _channel(name: str, column: Column, time: list[Column], fields: dict[str, str]) -> Column:
@@ -112,7 +115,7 @@ def _channel(name: str, column: Column, time: list[Column], fields: dict[str, st
         facts = facts if np.isnan(values).any() else {}
     if len(values) < promised:
         remark = f"{name} is truncated: {len(values):,} of {promised:,} samples are there."
-        facts = merged(facts, {"notes": [remark]})
+        facts = merged(facts, {"problems": [f"{remark} Copy the file again."]})
     stated = rate_from_step(cells.number(fields.get("Delta_X", "")) or 0)
     if time and len(values) > 1:  # Delta_X is 1 where LabVIEW was not told it, so stamps win.
         stamps = attrs.evolve(time[0], values=time[0].values[: len(values)])

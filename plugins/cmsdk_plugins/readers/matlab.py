@@ -68,10 +68,16 @@ def _plain(value: Any) -> Any:
     if isinstance(value, np.ndarray) and value.dtype == object:
         value = list(value.flat)
     if isinstance(value, list):
-        value = {str(position): item for position, item in enumerate(value)}
+        value = _numbered(value)
     if isinstance(value, Mapping):
         return {name: _plain(item) for name, item in value.items()}
     return value
+
+
+def _numbered(items: list[Any]) -> Any:
+    if all(isinstance(item, str) for item in items):
+        return np.array(items, str)
+    return {str(position): item for position, item in enumerate(items)}
 
 
 def _load_hdf5(path: Path) -> dict[str, Any]:
@@ -101,7 +107,7 @@ def _load_hdf5(path: Path) -> dict[str, Any]:
         storage.check_size(node.nbytes)
         values = node[()]
         if h5py.check_ref_dtype(node.dtype):
-            return {str(n): load(node.file[one], depth + 1) for n, one in enumerate(values.flat)}
+            return _numbered([load(node.file[one], depth + 1) for one in values.flat])
         if kind in (b"char", "char"):
             return "".join(map(chr, values.T.flat))
         if node.dtype.names == ("real", "imag"):

@@ -1,5 +1,6 @@
 """NumPy's .npy and .npz files, among them those of `cmsdk.write_capture`. Never unpickles."""
 
+import io
 import json
 import math
 import shutil
@@ -15,11 +16,15 @@ import numpy as np
 
 from cmsdk import Channel, FileContents, Reader, ReadError
 from cmsdk_plugins.readers import storage
-from cmsdk_plugins.readers.variables import StoredArray, to_channels
+from cmsdk_plugins.readers.variables import StoredArray, Unreadable, to_channels
 
 _CAPTURE_VERSION = 1
 _MAX_UNPACKED_BYTES = 16 * 10**9
 _ALWAYS_HELD = 4096  # Settings and descriptions.
+_PICKLE = Unreadable(
+    "holds pickled Python objects, which could run code, so it is not opened. "
+    "Save plain arrays, as in numpy.savez(path, x=samples, fs=rate)."
+)
 
 
 class NumpyReader(Reader):
@@ -53,15 +58,16 @@ class _Layout:
     @classmethod
     def of(cls, file: IO[bytes], size: int) -> "_Layout":
         formats = np.lib.format
-        first = formats.read_magic(file) == (1, 0)
-        header = (formats.read_array_header_1_0 if first else formats.read_array_header_2_0)(file)
-        layout = cls(*header, file.tell())
-        if layout.dtype.hasobject:
-            raise ReadError(
-                "It holds pickled Python objects, which could run code, so it is not opened. "
-                "Save plain arrays, as in numpy.savez(path, x=samples, fs=rate)."
-            )
-        storage.check_complete(size, layout.header_bytes + layout.size * layout.dtype.itemsize)
+        try:
+            first = formats.read_magic(file) == (1, 0)
+            read = formats.read_array_header_1_0 if first else formats.read_array_header_2_0
+            layout = cls(*read(file), file.tell())
+        except ValueError as error:
+            if str(error).startswith("EOF"):
+                raise ReadError("It is truncated: it ends in its header. Copy it again.") from error
+            raise
+        if not layout.dtype.hasobject:
+            storage.check_complete(size, layout.header_bytes + layout.size * layout.dtype.itemsize)
         return layout
 
     @property
@@ -69,9 +75,13 @@ class _Layout:
         return math.prod(self.shape)
 
     def load(self, file: IO[bytes]) -> Any:
+        """From a file that stands at the end of the header."""
         storage.check_size(self.size * self.dtype.itemsize)
-        file.seek(0)
-        array = np.lib.format.read_array(file, allow_pickle=False)
+        if isinstance(file, io.BufferedReader):
+            flat = np.fromfile(file, self.dtype, self.size)
+        else:
+            flat = np.frombuffer(file.read(), self.dtype, self.size)
+        array = flat.reshape(self.shape, order="F" if self.fortran_order else "C")
         return {name: array[name] for name in self.dtype.names} if self.dtype.names else array
 
     def stored(self, path: Path, offset: int, source: "_Unpacked | None" = None) -> Any:
@@ -104,6 +114,8 @@ class _Unpacked:
 
 def _single(path: Path, file: IO[bytes]) -> Any:
     layout = _Layout.of(file, path.stat().st_size)
+    if layout.dtype.hasobject:
+        return _PICKLE
     is_long = layout.size > storage.MAX_HELD_SAMPLES
     return layout.stored(path.absolute(), 0) if is_long else layout.load(file)
 
@@ -124,7 +136,9 @@ def _archive(path: Path, file: IO[bytes]) -> dict[str, Any]:
     for entry in entries:
         with archive.open(entry) as member:
             layout = _Layout.of(member, entry.file_size)
-            if layout.size <= max(storage.MAX_HELD_SAMPLES - held, _ALWAYS_HELD):
+            if layout.dtype.hasobject:
+                value: Any = _PICKLE
+            elif layout.size <= max(storage.MAX_HELD_SAMPLES - held, _ALWAYS_HELD):
                 held += layout.size
                 value = layout.load(member)
             elif entry.compress_type:

@@ -7,8 +7,8 @@ from typing import Any
 
 from cmsdk import FileContents, Reader, ReadError
 from cmsdk_plugins.readers import storage
-from cmsdk_plugins.readers.column_kinds import refuse_interleaved
-from cmsdk_plugins.readers.columns import Column, merged, to_channels
+from cmsdk_plugins.readers.column_kinds import refuse_mixed_channels
+from cmsdk_plugins.readers.columns import Column, to_channels
 from cmsdk_plugins.readers.facts import stated_facts
 from cmsdk_plugins.readers.stamps import STAMP, stamp_column, written_stamp_column
 
@@ -37,7 +37,7 @@ class ParquetReader(Reader):
 
 def _stated(metadata: dict[bytes, bytes]) -> dict[str, Any]:
     texts = {k.decode(errors="replace"): v.decode(errors="replace") for k, v in metadata.items()}
-    return merged(stated_facts(texts), stated_facts(json.loads(texts.get("PANDAS_ATTRS", "{}"))))
+    return stated_facts((texts | json.loads(texts.get("PANDAS_ATTRS", "{}"))).items())
 
 
 def _column(name: str, values: Any) -> Column | None:
@@ -50,7 +50,7 @@ def _column(name: str, values: Any) -> Column | None:
     if STAMP.fullmatch(str(values[0])):
         return written_stamp_column(name, [str(text or "") for text in values.to_pylist()])
     if not types.is_primitive(kind):
-        refuse_interleaved(name, values[:64].to_pylist())
+        refuse_mixed_channels(name, values[:64].to_pylist() + values[-1:].to_pylist())
     if types.is_decimal(kind):
         values = values.cast("float64")
     elif not (types.is_floating(kind) or types.is_integer(kind)):

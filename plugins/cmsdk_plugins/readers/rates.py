@@ -1,5 +1,6 @@
 """The sample rate behind a rounded time step."""
 
+import bisect
 from decimal import Decimal
 from typing import Any
 
@@ -13,7 +14,8 @@ LEAST_TOLERANCE = 1e-3
 def simplest_rate(rate: float, error: float) -> float:
     """The rate that a device would be set to, among those within the fraction `error`."""
     margin = rate * max(error, 1e-12)
-    usual = min(_USUAL_RATES, key=lambda one: abs(one - rate))
+    above = bisect.bisect(_USUAL_RATES, rate, 1)
+    usual = min(_USUAL_RATES[above - 1 : above + 1], key=lambda one: abs(one - rate))
     if abs(usual - rate) <= max(margin, rate * _CLOCK_ERROR):
         return float(usual)
     rounded = (float(f"{rate:.{digits}g}") for digits in range(3, 18))

@@ -13,7 +13,7 @@ from cmsdk_plugins.readers.time_columns import past_midnight
 
 STAMP = re.compile(
     r"(?:(?P<date>\d{1,4}[-/. ](?:\d{1,2}|[A-Za-z]{3})[-/. ]\d{1,4})[T ,_]+|\d+ days?,? )?"
-    r"(?:(?P<hours>\d{1,2}):)?(?P<minutes>\d{1,2}):(?P<seconds>\d\d(?:[.,]\d+)?)"
+    r"(?:(?P<hours>\d{1,2}):)?(?P<minutes>\d{1,2}):(?P<seconds>\d\d(?:[.,]\d+|:\d{3,})?)"
     r" ?(?P<half>[AaPp][Mm])? ?(?:Z|UTC|[-+]\d\d(?::?\d\d)?)?"
 )
 
@@ -57,7 +57,7 @@ def _time_of_day(text: str) -> float:
     hours = int(stamp["hours"] or 0)
     if stamp["half"]:
         hours = hours % 12 + 12 * (stamp["half"].casefold() == "pm")
-    return (hours * 60 + int(stamp["minutes"])) * 60 + float(stamp["seconds"].replace(",", "."))
+    return (hours * 60 + int(stamp["minutes"])) * 60 + float(re.sub("[,:]", ".", stamp["seconds"]))
 
 
 def _day(text: str) -> datetime | None:

@@ -4,7 +4,7 @@ import functools
 import struct
 import threading
 import weakref
-from collections import Counter, defaultdict
+from collections import Counter
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import Any
@@ -14,14 +14,16 @@ import numpy as np
 
 from cmsdk import FileContents, Reader, ReadError
 from cmsdk_plugins.readers import storage
-from cmsdk_plugins.readers.columns import Column, merged, named_channels, separate
-from cmsdk_plugins.readers.facts import SECONDS, stated_facts
+from cmsdk_plugins.readers.columns import Column, merged, named_channels
+from cmsdk_plugins.readers.facts import SECONDS, split_unit, stated_facts
+from cmsdk_plugins.readers.groups import Group, vibration_in
 from cmsdk_plugins.readers.rates import rate_from_step
 from cmsdk_plugins.readers.stamps import stamp_column
 
 _LEAD_IN = 28
 _BIG_ENDIAN = 1 << 6
 _NEVER_CLOSED = 2**64 - 1
+_GROUP_END = "\0"  # Names often hold slashes, as "Dev1/ai0" does.
 
 
 class TdmsReader(Reader):
@@ -41,13 +43,13 @@ class TdmsReader(Reader):
         else:
             source = _OpenFile(path)
             file = TdmsFile.open(source.stream)
-        found = [(group, one) for group in file.groups() for one in _columns(file, group, source)]
-        counts = Counter(column.name for _, column in found)
-        columns = [
-            attrs.evolve(one, name=f"{group.name}/{one.name}") if counts[one.name] > 1 else one
-            for group, one in found
-        ]
-        return FileContents(named_channels(columns, {}))
+        groups = [_group(group, source) for group in file.groups()]
+        refused: list[str] = []
+        found = vibration_in(Group("", _stated(file.properties), [], groups), refused, {}, {})
+        if refused and not found:
+            raise ReadError(refused[0])
+        notes = [f"Not read: {reason}" for reason in refused]
+        return FileContents(named_channels(_shortest_names(found), {"notes": notes}))
 
 
 class _OpenFile:
@@ -81,27 +83,26 @@ def _check_segments(path: Path) -> None:
     storage.check_complete(size, end)
 
 
-def _columns(file: Any, group: Any, source: _OpenFile | None) -> list[Column]:
-    """A group's vibration channels. Those that are not waveforms may share a time channel."""
-    shared = merged(_stated(file.properties), _stated(group.properties))
-    tables, order = defaultdict(list), []
+def _group(group: Any, source: _OpenFile | None) -> Group:
+    columns = []
     for channel in group.channels():
-        if len(channel) == 0 or channel.dtype.kind not in "fiuM":
-            continue
-        if channel.dtype.kind == "M":
+        if len(channel) and channel.dtype.kind == "M":
             storage.check_size(16 * len(channel))
-            column = stamp_column(channel.name, channel[:], UTC)
-        else:
-            unit = channel.properties.get("unit_string") or None
+            columns.append(stamp_column(channel.name, channel[:], UTC))
+        elif len(channel) and channel.dtype.kind in "fiu":
+            unit = channel.properties.get("unit_string") or split_unit(channel.name)[1]
             facts = merged(_stated(channel.properties), _waveform(channel))
-            column = Column(channel.name, _samples(channel, source), unit, facts)
-        tables[len(channel)].append(column)
-        order.append(column)
-    kept: dict[Column, Column] = {}
-    for table in tables.values():
-        vibration, facts = separate(table, shared)
-        kept |= {one: attrs.evolve(one, facts=merged(facts, one.facts)) for one in vibration}
-    return [kept[column] for column in order if column in kept]
+            columns.append(Column(channel.name, _samples(channel, source), unit, facts))
+    return Group(group.name + _GROUP_END, _stated(group.properties), columns)
+
+
+def _shortest_names(columns: list[Column]) -> list[Column]:
+    names = [column.name.partition(_GROUP_END)[::2] for column in columns]
+    counts = Counter(name for _, name in names)
+    return [
+        attrs.evolve(column, name=f"{group}/{name}" if counts[name] > 1 else name)
+        for column, (group, name) in zip(columns, names, strict=True)
+    ]
 
 
 def _samples(channel: Any, source: _OpenFile | None) -> Any:
@@ -112,8 +113,9 @@ def _samples(channel: Any, source: _OpenFile | None) -> Any:
 
 def _stated(properties: dict[str, Any]) -> dict[str, Any]:
     # NI's condition-monitoring systems store the speed in rpm.
-    renamed = {"rpm" if key == "NI_CM_Speed" else key: value for key, value in properties.items()}
-    return stated_facts(renamed)
+    return stated_facts(
+        ("rpm" if key == "NI_CM_Speed" else key, value) for key, value in properties.items()
+    )
 
 
 def _waveform(channel: Any) -> dict[str, Any]:

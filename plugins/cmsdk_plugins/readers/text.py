@@ -1,5 +1,6 @@
 """CSV, TSV and plain text, as programs and people write them."""
 
+import functools
 import itertools
 from collections.abc import Iterable
 from pathlib import Path
@@ -10,9 +11,9 @@ from cmsdk import FileContents, Reader, ReadError
 from cmsdk_plugins.readers import bulk_text, cells, delimited, storage, variables
 from cmsdk_plugins.readers.columns import merged, to_channels
 from cmsdk_plugins.readers.grid import Grid
-from cmsdk_plugins.readers.layout import HEAD_ROWS, find_layout
+from cmsdk_plugins.readers.layout import HEAD_ROWS, LazyRows, find_layout
+from cmsdk_plugins.readers.text_ending import last_row
 
-_HEAD_CHARACTERS = 1 << 18
 _LONGEST_ROW = 1 << 15  # Characters. A longer line is a channel written sideways.
 
 
@@ -23,29 +24,21 @@ class TextReader(Reader):
         storage.check_size(path.stat().st_size)
         # Numbers are ASCII, so a name in another encoding need not stop the reading.
         with path.open(encoding="utf-8-sig", errors="replace") as file:
-            head = _head(file)
+            head = list(itertools.islice(file, variables.MOST_MATRIX_COLUMNS))
             if max(map(len, head), default=0) > _LONGEST_ROW:
                 return _sideways(itertools.chain(head, file))
+            head += itertools.islice(file, HEAD_ROWS - len(head))
             separator = delimited.find_separator(head)
-            rows = list(delimited.split(head, separator))
-            if len(rows) < max(map(len, rows), default=0) > storage.MAX_CHANNELS:
+            rows = LazyRows(head, functools.partial(delimited.split, separator))
+            if len(rows) < max(map(len, rows[-4:]), default=0) > storage.MAX_CHANNELS:
                 return _sideways(itertools.chain(head, file))
-            layout = find_layout(rows, separator)
+            layout = find_layout(rows, last_row(path, separator), separator)
             grid = Grid(layout)
             body, first = head[layout.first :], layout.first + 1
             if not bulk_text.read_all(grid, path, body, first, separator):
                 delimited.read_lines(grid, itertools.chain(body, file), first, separator)
         columns, facts = grid.finish()
         return FileContents(to_channels(columns, merged(layout.stated, facts)))
-
-
-def _head(file: Iterable[str]) -> list[str]:
-    head, size = [], 0
-    for line in itertools.islice(file, HEAD_ROWS):
-        head.append(line)
-        if (size := size + len(line)) > _HEAD_CHARACTERS:
-            break
-    return head
 
 
 def _sideways(lines: Iterable[str]) -> FileContents:

@@ -47,14 +47,19 @@ def _clock(head: np.ndarray, seconds: float | None) -> tuple[float | None, datet
 
 
 def counter_facts(name: str, counts: Any) -> dict[str, Any]:
-    """The samples that a counter shows to be missing. Starting again from a low count is none."""
+    """The samples that a counter shows to be missing. Going round and round is no loss."""
     if isinstance(counts, StoredSamples):
         return {}
     steps = np.diff(counts.astype(np.float64))
-    if np.count_nonzero(steps == 1) < 0.9 * len(steps):
-        remark = f"{name} only rises, so it is not vibration. If it is time, call it 'time (s)'."
+    if np.count_nonzero(steps == 1) < 0.7 * len(steps):
+        remark = f"{name} runs evenly, so it is not vibration. If it is time, call it 'time (s)'."
         return {"notes": [remark] if name else []}
-    gaps = (np.flatnonzero(steps > 1) + 1).tolist()
+    lost = steps > 1
+    restarts = np.flatnonzero(steps < 0)
+    if len(restarts):  # Each round but the first, which may start late, spans the same counts.
+        top = counts[restarts].max()
+        lost[restarts] = (counts[restarts] < top) | (counts[restarts + 1] > np.nanmin(counts))
+    gaps = (np.flatnonzero(lost) + 1).tolist()
     return {"gaps": gaps, "notes": gap_notes(gaps, name or "the counter")}
 
 

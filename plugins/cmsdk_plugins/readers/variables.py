@@ -1,6 +1,6 @@
 """From the named arrays, settings and structs of a MATLAB or NumPy file to channels."""
 
-from collections import defaultdict
+import re
 from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
@@ -9,14 +9,15 @@ import attrs
 import numpy as np
 
 from cmsdk import Channel, ReadError
-from cmsdk_plugins.readers.columns import Column, SpectrumError, merged, named_channels, separate
-from cmsdk_plugins.readers.facts import stated_facts
+from cmsdk_plugins.readers.columns import Column, named_channels
+from cmsdk_plugins.readers.facts import role, split_unit, stated_facts
+from cmsdk_plugins.readers.groups import SHORTEST_RECORDING, Group, vibration_in
 from cmsdk_plugins.readers.stamps import stamp_column
 from cmsdk_plugins.readers.storage import Windows
 
-_SHORTEST_BESIDE_LONGER = 32  # A shorter array beside a recording is a list of settings.
 MAX_DEPTH = 16
 MOST_MATRIX_COLUMNS = 64  # With more, the rows are as likely to be segments as samples.
+_NAMES = re.compile(r"(ch|chan|channel|column|signal)?_?names|channels|columns", re.IGNORECASE)
 
 
 @attrs.frozen
@@ -43,55 +44,50 @@ class Unreadable:
 def to_channels(variables: Mapping[str, Any]) -> dict[str, Channel]:
     """Every series, named as in `pump.drive_end` or `data[2]`, with the settings nearest to it."""
     refused: list[str] = []
-    columns = _walk(variables, "", {}, {}, refused)
-    if any(len(column.values) >= _SHORTEST_BESIDE_LONGER for column in columns):
-        columns = [one for one in columns if len(one.values) >= _SHORTEST_BESIDE_LONGER]
+    columns = vibration_in(_group(variables, "", refused), refused, {}, {})
+    if any(len(column.values) >= SHORTEST_RECORDING for column in columns):
+        columns = [one for one in columns if len(one.values) >= SHORTEST_RECORDING]
     elif refused:
         raise ReadError(f"It holds no series of samples. {' '.join(refused)}")
     return named_channels(columns, {"notes": [f"Not read: {reason}" for reason in refused]})
 
 
-def _walk(
-    variables: Mapping[str, Any],
-    prefix: str,
-    inherited: Mapping[str, Any],
-    by_length: Mapping[int, Mapping[str, Any]],
-    refused: list[str],
-) -> list[Column]:
-    """The vibration in a struct. A time vector serves series of its length, here and below."""
+def _group(variables: Mapping[str, Any], prefix: str, refused: list[str]) -> Group:
     if prefix.count(".") > MAX_DEPTH:
         raise ReadError(f"Its structs are nested more than {MAX_DEPTH} deep.")
-    structs = {name: value for name, value in variables.items() if isinstance(value, Mapping)}
-    closed = {name: value for name, value in variables.items() if isinstance(value, Unreadable)}
-    refused += [f"{prefix}{name} {value.reason}" for name, value in closed.items()]
-    arrays = {
-        name: value if isinstance(value, StoredArray) else np.asarray(value)
-        for name, value in variables.items()
-        if name not in structs and name not in closed
-    }
-    own = stated_facts(_settings(arrays))
-    tables = defaultdict(list)
-    order: list[Column] = []
+    arrays, children = {}, []
+    for name, value in variables.items():
+        if isinstance(value, Unreadable):
+            refused.append(f"{prefix}{name or 'The array'} {value.reason}")
+        elif isinstance(value, Mapping):
+            children.append(_group(value, f"{prefix}{name}.", refused))
+        else:
+            arrays[name] = value if isinstance(value, StoredArray) else np.asarray(value)
+    settings = _settings(arrays)
+    columns = []
     for name, array in arrays.items():
-        for column in _columns(name, array, refused):
-            tables[len(column.values)].append(column)
-            order.append(column)
-    by_length = {length: merged(facts, own) for length, facts in by_length.items()}
-    stated, kept = merged(inherited, own), []
-    for length, table in tables.items():
-        try:
-            vibration, by_length[length] = separate(table, by_length.get(length, stated))
-            kept += vibration
-        except SpectrumError as error:
-            refused.append(str(error))
-    found = [
-        attrs.evolve(one, name=prefix + one.name, facts=by_length[len(one.values)])
-        for one in order
-        if one in kept
-    ]
-    for name, struct in structs.items():
-        found += _walk(struct, f"{prefix}{name}.", stated, by_length, refused)
-    return found
+        series = _labelled(_columns(name, array, refused), arrays)
+        own = series and stated_facts(_settings_of(name, settings))
+        columns += [column.under(own) for column in series] if own else series
+    return Group(prefix, stated_facts(settings.items()), columns, children)
+
+
+def _settings_of(series: str, settings: Mapping[str, Any]) -> list[tuple[str, Any]]:
+    """Those such as `fs_tach` or `tach_fs`."""
+    bare = {key: key.removeprefix(f"{series}_").removesuffix(f"_{series}") for key in settings}
+    return [(short, settings[key]) for key, short in bare.items() if short != key]
+
+
+def _labelled(columns: list[Column], arrays: Mapping[str, Any]) -> list[Column]:
+    """A matrix's columns, with the names and units of lists that have a text for each."""
+    for key, texts in arrays.items():
+        if texts.dtype.kind == "U" and texts.shape == (len(columns),):
+            pairs = zip(columns, map(str.strip, texts.tolist()), strict=True)
+            if role(key) == "unit":
+                columns = [attrs.evolve(column, unit=text or None) for column, text in pairs]
+            elif _NAMES.fullmatch(key):
+                columns = [attrs.evolve(column, name=text) for column, text in pairs]
+    return columns
 
 
 def _settings(arrays: Mapping[str, Any]) -> dict[str, Any]:
@@ -108,13 +104,15 @@ def _settings(arrays: Mapping[str, Any]) -> dict[str, Any]:
 
 def _columns(name: str, array: Any, refused: list[str]) -> list[Column]:
     """The series in one array. Time runs along a matrix's longer side."""
+    if array.shape == ():
+        return []
     axes = sorted(
         (axis for axis, size in enumerate(array.shape) if size != 1), key=lambda a: -array.shape[a]
     )
     shown = name or "The array"
     if not axes or 0 in array.shape:
         return []
-    if array.dtype.kind == "M" and len(array.shape) == 1 and isinstance(array, np.ndarray):
+    if array.dtype.kind in "mM" and len(array.shape) == 1 and isinstance(array, np.ndarray):
         return [stamp_column(name, array)]
     if array.dtype.kind == "c":
         refused.append(f"{shown} is complex, like a spectrum; save the time record.")
@@ -134,5 +132,5 @@ def _columns(name: str, array: Any, refused: list[str]) -> list[Column]:
         return array.line(index, length) if stored else array[index(slice(None))]
 
     if count == 1:
-        return [attrs.evolve(Column.headed(name, line(0)), name=name)]
+        return [Column(name, line(0), split_unit(name)[1])]
     return [Column(name and f"{name}[{position}]", line(position)) for position in range(count)]
