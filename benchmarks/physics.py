@@ -73,6 +73,12 @@ def _speed(bench: Bench) -> None:
             {"one scipy envelope spectrum": plain},
             limit=5,
         )
+    whole = SimulatedRig(seconds=20, fs=48_000).signal()
+    long, short, prime = (
+        functools.partial(cmsdk.diagnose, whole.window(0, n)) for n in (960_000, 96_000, 96_001)
+    )
+    bench.growth("diagnose ten times the samples", short, long)
+    bench.overhead("diagnose a prime number of samples", prime, {"a round number": short})
 
 
 def _outcome(verdict: str, label: str) -> str:
@@ -151,9 +157,14 @@ def _tally(cases: Iterable[Case]) -> dict[str, Counter[str]]:
 def _report(bench: Bench, tally: dict[str, Counter[str]]) -> None:
     for group, targets in TARGETS.items():
         for outcome in targets or ["right"]:
-            bound = {"at_least" if outcome == "right" else "at_most": targets.get(outcome)}
-            counts = tally[group]
-            bench.figure(f"{group}: {outcome}", counts[outcome], detail=_detail(counts), **bound)
+            counts, target = tally[group], targets.get(outcome)
+            least, most = (target, None) if outcome == "right" else (None, target)
+            name, detail = f"{group}: {outcome}", _detail(counts)
+            bench.figure(name, counts[outcome], at_least=least, at_most=most, detail=detail)
+
+
+def _off_speed(case: Case, factor: float) -> cmsdk.Signal:
+    return case.signal.replace(rpm=factor * (case.signal.rpm or 0))
 
 
 def _wrong_settings(bench: Bench) -> None:
@@ -161,10 +172,9 @@ def _wrong_settings(bench: Bench) -> None:
     if bench.wants(name):
         outcomes: Counter[str] = Counter()
         for case in (case for case in _cases() if case.grade == "Y1"):
-            rpm = case.signal.rpm
-            wrong = [{"bearing": other} for other in ("6203", "ZA-2115", "MFPT", "ER-12K")]
-            for change in [*wrong, {"rpm": 0.8 * rpm}, {"rpm": 1.2 * rpm}]:
-                verdict = cmsdk.diagnose(case.signal.replace(**change)).verdict
+            wrong = [case.signal.replace(bearing=b) for b in ("6203", "ZA-2115", "MFPT", "ER-12K")]
+            for signal in [*wrong, _off_speed(case, 0.8), _off_speed(case, 1.2)]:
+                verdict = cmsdk.diagnose(signal).verdict
                 outcomes[_outcome(verdict, case.label)] += 1
         bench.figure(name, outcomes["missed"], at_most=0, detail=_detail(outcomes))
     name = "real recordings with the speed 4.5% off, high and low: right"
@@ -172,7 +182,7 @@ def _wrong_settings(bench: Bench) -> None:
         outcomes = Counter()
         for case in _cases():
             for factor in (0.955, 1.045):
-                verdict = cmsdk.diagnose(case.signal.replace(rpm=factor * case.signal.rpm)).verdict
+                verdict = cmsdk.diagnose(_off_speed(case, factor)).verdict
                 outcomes[_outcome(verdict, case.label)] += 1
         bench.figure(name, outcomes["right"], detail=_detail(outcomes))
 

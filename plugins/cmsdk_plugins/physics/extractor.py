@@ -42,7 +42,7 @@ class FaultLines(cmsdk.FeatureExtractor):
     - `shaft_prominence`: the log of the summed height of the shaft's harmonics.
     - `rhythm_significance`, `rhythm_order`: whether single impacts are spaced as a ball's are.
     - `impacts_per_revolution`, `loose_impact_share`: impacts in the most impulsive band, and
-      the share of its power in those that keep step with neither shaft nor mains.
+      the largest share of a band's power in those that keep step with neither shaft nor mains.
     - `cage_sharpness`: near 1 for one strike a cage turn, near 0 for a slow swell.
     - `revolutions`, `bandwidth`, `harmonics_in_reach`: the segment's length, its widest band in
       Hz, and how many inner-race harmonics fit in that (0 with no bearing).

@@ -8,6 +8,7 @@ import attrs
 import numpy as np
 
 import cmsdk
+from cmsdk_plugins.physics.bands import Band
 from cmsdk_plugins.physics.families import Family
 from cmsdk_plugins.physics.faults import find_faults
 from cmsdk_plugins.physics.known_lines import KnownLine
@@ -34,7 +35,7 @@ class Findings:
     Attributes:
         families: The best family for each fault, whether or not it amounts to anything.
         rhythm_is_steady: Whether the impacts keep their step throughout, and so leave a line.
-        loose_impact_share: The share of power in impacts that keep step with nothing known.
+        loose_impact_share: The largest share of a band's power in impacts that keep no known step.
         locked: The best family that could be a fault's but keeps step with the shaft or mains.
         strays: The families of the tallest lines that nothing explains, best first.
         shaft_lines, hum_lines, ignored_lines: Those of the shaft, the mains and declared causes.
@@ -89,7 +90,7 @@ def investigate(
     families = find_faults(ledger, bearing) if bearing else {}
 
     rhythm = find_rhythm(survey, shaft, orders.get("ball", _USUAL_BALL_ORDER) * shaft)
-    in_step = max(_impact_share(survey, rhythm, some) for some in (synchronous, ignored_lines))
+    in_step = _impact_shares(survey, synchronous + ignored_lines)
     at_rate = lines[np.abs(lines.frequencies / rhythm.rate - 1) < RATE_TOLERANCE]
     return Findings(
         survey=survey,
@@ -97,8 +98,11 @@ def investigate(
         bearing=bearing,
         families=families,
         rhythm=rhythm,
-        rhythm_is_steady=_impact_share(survey, rhythm, at_rate) > rhythm.share / 2,
-        loose_impact_share=max(rhythm.share - in_step, 0.0),
+        rhythm_is_steady=_impact_shares(survey, at_rate)[rhythm.band]
+        > rhythm.shares[rhythm.band] / 2,
+        loose_impact_share=max(
+            0.0, *(share - in_step[band] for band, share in rhythm.shares.items())
+        ),
         locked=locked,
         strays=find_strays(ledger, _REACH * top_order),
         shaft_lines=shaft_lines,
@@ -120,10 +124,10 @@ def _undeclared(lines: Lines, known: Sequence[KnownLine]) -> Lines:
     return lines[~_declared(lines, [line for line in known if not line.in_orders], 0.0)]
 
 
-def _impact_share(survey: Survey, rhythm: Rhythm, lines: Lines) -> float:
-    """The share of the impulsive band's power that these lines account for.
+def _impact_shares(survey: Survey, lines: Lines) -> dict[Band, float]:
+    """The share of each band's power that these lines account for.
 
     Impacts that keep their step leave a line twice as deep as their share.
     """
-    power = survey.line_power(lines.frequencies)[survey.bands.index(rhythm.band)]
-    return float(np.sqrt(power.max(initial=0)) / 2)
+    depths = np.sqrt(survey.line_power(lines.frequencies).max(axis=1, initial=0))
+    return dict(zip(survey.bands, (depths / 2).tolist(), strict=True))

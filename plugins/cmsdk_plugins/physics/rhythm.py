@@ -7,6 +7,7 @@ step with each other, so they leave no line in a spectrum, but within each the s
 from __future__ import annotations
 
 import math
+from typing import NamedTuple
 
 import attrs
 import numpy as np
@@ -39,14 +40,14 @@ class Rhythm:
     Attributes:
         band: That band.
         count: How many impacts it holds.
-        share: The share of the band's power that is in them, with the tallest cut down.
+        shares: The share of each prewhitened band's power that is in impacts.
         rates: The rates that were tried, in Hz.
         scores: How well the spacings fit each rate, in standard deviations of chance.
     """
 
     band: Band
     count: int
-    share: float
+    shares: dict[Band, float]
     rates: np.ndarray
     scores: np.ndarray
 
@@ -62,15 +63,23 @@ class Rhythm:
         return max(surprise - math.log(2), 0.0) / math.log(10)
 
 
+class _Impacts(NamedTuple):
+    """Each impact's time slot and weight: the log of its power over the threshold."""
+
+    slots: np.ndarray
+    weights: np.ndarray
+    share: float
+
+
 def find_rhythm(survey: Survey, shaft: float, expected: float) -> Rhythm:
     """Pick out impacts and test their spacing at rates around `expected` Hz."""
     impacts = {band: _impacts(survey, band, shaft, expected) for band in survey.envelopes}
-    band = max(impacts, key=lambda band: np.square(impacts[band][1]).sum())
-    slots, weights = impacts[band]
+    band = max(impacts, key=lambda band: np.square(impacts[band].weights).sum())
+    slots, weights, _ = impacts[band]
     return Rhythm(
         band=band,
         count=len(slots),
-        share=_share(survey.envelopes[band], _threshold(survey, band, shaft)),
+        shares={band: found.share for band, found in impacts.items()},
         rates=_RATIOS * expected,
         scores=_spacing_scores(slots, weights),
     )
@@ -92,10 +101,7 @@ def _spacing_scores(slots: np.ndarray, weights: np.ndarray) -> np.ndarray:
     return fit / np.sqrt(variance + 1e-9)
 
 
-def _impacts(
-    survey: Survey, band: Band, shaft: float, expected: float
-) -> tuple[np.ndarray, np.ndarray]:
-    """The slot of each impact, and its weight: the log of its power over the threshold."""
+def _impacts(survey: Survey, band: Band, shaft: float, expected: float) -> _Impacts:
     envelope = survey.envelopes[band]
     threshold = _threshold(survey, band, shaft)
     at = np.flatnonzero(envelope > threshold)
@@ -106,7 +112,10 @@ def _impacts(
     slots = np.flatnonzero(tallest)
     around = tallest[slots + np.arange(-_DEAD_SLOTS, _DEAD_SLOTS + 1)[:, None]]
     slots = slots[tallest[slots] >= around.max(axis=0)]
-    return slots, np.minimum(np.log(tallest[slots] / threshold, dtype=float), _MOST_WEIGHT)
+    weights = np.minimum(np.log(tallest[slots] / threshold, dtype=float), _MOST_WEIGHT)
+    in_impacts = float(np.minimum(envelope[at], threshold * math.exp(_MOST_WEIGHT)).sum())
+    between = max(float(envelope.sum() - envelope[at].sum()), 0.0)
+    return _Impacts(slots, weights, in_impacts / (in_impacts + between or 1.0))
 
 
 def _threshold(survey: Survey, band: Band, shaft: float) -> float:
@@ -114,8 +123,3 @@ def _threshold(survey: Survey, band: Band, shaft: float) -> float:
     sample = np.sort(envelope[:: 1 + len(envelope) // 2000])
     noise = max(float(sample[len(sample) // 2]) / math.log(2), _LEAST_NOISE)
     return noise * math.log(max((band.high - band.low) / shaft * _QUIET_REVOLUTIONS, 100))
-
-
-def _share(envelope: np.ndarray, threshold: float) -> float:
-    limited = np.minimum(envelope, threshold * math.exp(_MOST_WEIGHT))
-    return float(limited[limited > threshold].sum() / (limited.sum() or 1.0))
