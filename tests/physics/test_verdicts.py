@@ -214,3 +214,14 @@ def test_varied_sound_machines_get_no_fault():
     verdicts = [cmsdk.diagnose(random_machine(seed, longest=3)).verdict for seed in range(80)]
     assert not any(map(cmsdk.is_fault, verdicts))
     assert verdicts.count("healthy") >= 72
+
+
+def test_a_weak_fault_is_never_said_to_be_at_none_of_the_bearings_rates(machine, defect):
+    doubts = [
+        diagnosis.reasons[0]
+        for strength in np.linspace(0.1, 0.25, 31)
+        if (diagnosis := cmsdk.diagnose(machine(strength * defect("outer_race")))).verdict
+        == "uncertain"
+    ]
+    assert doubts
+    assert all("outer race's rate" in reason for reason in doubts)

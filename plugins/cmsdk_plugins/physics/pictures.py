@@ -90,6 +90,11 @@ def overview_spectrum(findings: Findings, leader: Family | None) -> cmsdk.Spectr
 
 def rhythm_spectrum(findings: Findings) -> cmsdk.Spectrum:
     rhythm = findings.rhythm
+    races = [
+        cmsdk.Mark(family.rate, RATE_NAMES[fault], fault, found=False)
+        for fault, family in findings.families.items()
+        if fault != "ball" and rhythm.rates[0] < family.rate < rhythm.rates[-1]
+    ]
     return cmsdk.Spectrum(
         title=f"Spacing of impacts, {rhythm.band}",
         caption=f"How well the gaps between {rhythm.count} impacts fit each rate. A damaged ball "
@@ -100,7 +105,7 @@ def rhythm_spectrum(findings: Findings) -> cmsdk.Spectrum:
         level_label="Standard deviations above chance",
         kind="envelope",
         band=(rhythm.band.low, rhythm.band.high),
-        marks=[cmsdk.Mark(rhythm.rate, RATE_NAMES["ball"], "ball")],
+        marks=[cmsdk.Mark(rhythm.rate, RATE_NAMES["ball"], "ball"), *races],
     )
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Mapping
 
 Row = Mapping[str, float]
@@ -60,6 +61,9 @@ def too_slow(row: Row) -> str:
 
 
 def unexplained(row: Row) -> str:
+    for fault in PARTS:
+        if math.isclose(row["unexplained_order"], row[f"{fault}_order"], rel_tol=0.01):
+            return contested(fault, row)
     return (
         f"Something repeats {row['unexplained_order']:.3f} times a revolution, which is none of "
         "this bearing's rates. Check the speed and the bearing; if the cause is known, such as "
