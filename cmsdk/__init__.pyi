@@ -37,6 +37,7 @@ from .plugin_types import FeatureExtractor as FeatureExtractor
 from .plugin_types import Judgement as Judgement
 from .plugin_types import Sensor as Sensor
 from .progress_bar import progress as progress
+from .quality import NO_VIBRATION as NO_VIBRATION
 from .quality import Quality as Quality
 from .quality import check_quality as check_quality
 from .reader import Channel as Channel

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import re
 from collections.abc import Mapping
 from typing import Any, TypeAlias
 
@@ -14,6 +15,7 @@ from cmsdk.errors import SettingError
 BearingLike: TypeAlias = "Bearing | str | int | Mapping[str, Any]"
 
 _ORDER_KEYS = ("bpfo", "bpfi", "bsf", "ftf")
+_LARGEST_ORDER = 300  # Above that of any slewing ring.
 _GEOMETRY_KEYS = ("elements", "element_diameter", "pitch_diameter")
 
 
@@ -34,10 +36,12 @@ class Bearing:
     def __attrs_post_init__(self) -> None:
         for key in _ORDER_KEYS:
             object.__setattr__(self, key, positive(getattr(self, key), key))
-        if not (self.ftf < 1 and self.ftf < self.bpfo <= self.bpfi):
+        largest = max(self.bpfi, self.bsf)
+        if not (self.ftf < 1 and self.ftf < self.bpfo <= self.bpfi and largest <= _LARGEST_ORDER):
             raise SettingError(
-                "Fault orders are multiples of shaft speed, not Hz, with ftf < 1 and "
-                f"ftf < bpfo <= bpfi. Got ftf={self.ftf:g}, bpfo={self.bpfo:g}, bpfi={self.bpfi:g}."
+                f"Fault orders are multiples of shaft speed up to {_LARGEST_ORDER}, not Hz, with "
+                "ftf < 1 and ftf < bpfo <= bpfi. Got "
+                f"{', '.join(f'{key}={getattr(self, key):g}' for key in _ORDER_KEYS)}."
             )
 
     def __str__(self) -> str:
@@ -108,10 +112,11 @@ class Bearing:
             return bearing
         if isinstance(bearing, Mapping):
             return cls._from_mapping(bearing)
-        text = str(bearing)
+        # A table gives 6205.0 where a column of names has an empty cell.
+        text = str(bearing).removesuffix(".0") if isinstance(bearing, float) else str(bearing)
         if "=" not in text:
             return look_up(text)
-        pairs = (item.partition("=") for item in text.replace(";", ",").split(","))
+        pairs = (item.partition("=") for item in re.split(r"[,;]|\s(?=\w+=)", text) if item.strip())
         return cls._from_mapping({key: value.strip() for key, _, value in pairs})
 
     @classmethod

@@ -1,6 +1,6 @@
 """Which channels of a capture are diagnosed, and which of them together."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import attrs
@@ -20,6 +20,12 @@ class Point:
     signals: Sequence[Signal]
     tach: Signal | None = None
     source: str | None = None
+
+
+def as_channels(value: Any) -> Any:
+    """One channel as it is, several as a list, and None for all."""
+    several = isinstance(value, Iterable) and not isinstance(value, str)
+    return (list(dict.fromkeys(value)) or None) if several else value
 
 
 def as_groups(groups: Any) -> dict[str, list[Channel]]:
@@ -60,10 +66,22 @@ def _supplied(signal: Signal, facts: Mapping[str, Any]) -> Signal:
         for key, value in facts.items()
         if value is not None and getattr(signal, key) is None
     }
-    if facts["bearing"] and signal.bearing and facts["bearing"] != signal.bearing:
-        note = f"The signal's own bearing, {signal.bearing}, was used and not {facts['bearing']}."
-        changes["notes"] = (*signal.notes, note)
+    notes = [
+        f"The signal's own {key}, {_shown(own)}, was used and not {_shown(given)}."
+        for key, given in facts.items()
+        if given is not None and (own := getattr(signal, key)) and _differ(own, given)
+    ]
+    if notes:
+        changes["notes"] = (*signal.notes, *notes)
     return signal.replace(**changes)
+
+
+def _differ(own: Any, given: Any) -> bool:
+    return bool(abs(given / own - 1) > 0.05 if isinstance(own, float) else own != given)
+
+
+def _shown(value: Any) -> str:
+    return f"{value:g}" if isinstance(value, float) else str(value)
 
 
 def _capture_points(

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 import attrs
 
 from cmsdk.bearing import Bearing
+from cmsdk.channel_names import match_channel
 from cmsdk.evidence import Evidence, Offer, Spectrum
 from cmsdk.results import describe, table_row
 from cmsdk.signal import Signal
@@ -145,11 +146,25 @@ class Diagnosis:
 
 
 class Diagnoses(list[Diagnosis]):
-    """A list of diagnoses, one a channel. A channel's name also works as an index."""
+    """A list of diagnoses, one a channel. A channel's name also works as an index.
+
+    A list of one has that diagnosis's attributes too, such as `verdict`.
+    """
+
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith("_") or name not in {*attrs.fields_dict(Diagnosis), *vars(Diagnosis)}:
+            raise AttributeError(name)
+        if len(self) != 1:
+            raise AttributeError(
+                f"These are {len(self)} diagnoses, of the channels {[d.channel for d in self]}. "
+                f"Take one, as in diagnoses[0].{name}, or choose one with channel=."
+            )
+        return getattr(self[0], name)
 
     def __getitem__(self, key: Any) -> Any:
         if isinstance(key, str):
-            return {diagnosis.channel: diagnosis for diagnosis in self}[key]
+            named = {str(diagnosis.channel): diagnosis for diagnosis in self}
+            return named[match_channel(named, key, self[0].source if self else None)]
         return super().__getitem__(key)
 
     def __str__(self) -> str:

@@ -36,11 +36,14 @@ def as_machine_class(value: str | None) -> str | None:
 
 
 def measure(
-    signal: Signal, spectrum: PowerSpectrum | None, machine_class: str | None
+    signal: Signal, measured: Signal, spectrum: PowerSpectrum | None, machine_class: str | None
 ) -> Examination:
-    """The indicators of a signal that passed the quality check. All levels but `peak` are RMS."""
+    """The indicators of a signal that passed the quality check. All levels but `peak` are RMS.
+
+    The overall levels are those of `measured`, since order tracking drops the top of the band.
+    """
     spectrum = spectrum or PowerSpectrum.of(signal.samples, signal.fs)
-    centred = signal.samples - signal.samples.mean()
+    centred = measured.samples - measured.samples.mean()
     peak = float(max(centred.max(), -centred.min()))
     squares = np.square(np.multiply(centred, 1 / peak, out=centred), out=centred)
     mean_square = float(squares.mean())

@@ -10,7 +10,7 @@ from typing import Any, overload
 import attrs
 
 from cmsdk.bearing import Bearing
-from cmsdk.channels import Channel, Groups, Point, as_groups, points_of
+from cmsdk.channels import Channel, Groups, Point, as_channels, as_groups, points_of
 from cmsdk.checks import positive
 from cmsdk.diagnosis import Diagnoses, Diagnosis
 from cmsdk.errors import DataError, ModelFileError, NotFittedError, SettingError
@@ -51,6 +51,18 @@ def _as_sensitivity(value: Any) -> float | None:
     return None if value is None else positive(value, "sensitivity")
 
 
+def _as_pulse_count(value: Any) -> int:
+    count = positive(value, "tach_pulses")
+    if not count.is_integer():
+        raise SettingError(f"tach_pulses must be a whole number, not {value!r}.")
+    return int(count)
+
+
+def _as_list(values: Any, single: type) -> list[Any]:
+    several = isinstance(values, Iterable) and not isinstance(values, single)
+    return list(values) if several else [values]
+
+
 @attrs.define(kw_only=True, eq=False)
 class Monitor:
     """Extractors and a classifier, with everything around them.
@@ -72,7 +84,8 @@ class Monitor:
         machine_class: For the ISO 20816-3 zone: "group1-rigid", "group1-flexible",
             "group2-rigid" or "group2-flexible".
         channel: The channel or channels of a capture to diagnose; all by default.
-        tach: The channel with one pulse a revolution.
+        tach: The tachometer's channel.
+        tach_pulses: How many pulses it gives a revolution.
         groups: Names, each with the channels of one bearing, which get one diagnosis together.
         model_: What was learned; None before `fit`.
         fs_: The lowest sample rate of the training data, at which the monitor works.
@@ -93,8 +106,9 @@ class Monitor:
     unit: str | None = attrs.field(default=None, converter=standard_unit)
     sensitivity: float | None = attrs.field(default=None, converter=_as_sensitivity)
     machine_class: str | None = attrs.field(default=None, converter=as_machine_class)
-    channel: Channel | Sequence[Channel] | None = None
+    channel: Channel | Sequence[Channel] | None = attrs.field(default=None, converter=as_channels)
     tach: Channel | None = None
+    tach_pulses: int = attrs.field(default=1, converter=_as_pulse_count)
     groups: Groups = attrs.field(default=None, converter=as_groups)
     model_: Model | None = attrs.field(default=None, init=False, repr=False)
     fs_: float | None = attrs.field(default=None, init=False, repr=False)
@@ -193,8 +207,8 @@ class Monitor:
 
     def run(self) -> Iterator[Diagnosis]:
         """Diagnose each capture of the sensor, which is released when the loop ends."""
-        if self.sensor is None:
-            raise SettingError("The monitor has no sensor to run on. Give sensor=.")
+        if not isinstance(self.sensor, Sensor):
+            raise SettingError("The monitor has no sensor to run on. Give sensor= a Sensor.")
         self._judge()
         if self.fs_:
             self.sensor.require_rate(self.fs_)
@@ -218,6 +232,7 @@ class Monitor:
             monitor = cls(**content["settings"])
             if content["learned"]["model"] is not None:
                 monitor._adopt(**content["learned"])
+                positive(monitor.fs_, "fs")
         except (AttributeError, KeyError, TypeError, ValueError) as error:
             raise ModelFileError(f"{path} is damaged ({error!r}). Restore a copy.") from error
         fixed = {"extractors", "classifier", "screening", "familiarity", "transfer", *LENGTHS}
@@ -257,6 +272,7 @@ class Monitor:
             segmenting=Segmenting(self.revolutions, self.seconds, self.samples),
             sensitivity=self.sensitivity,
             machine_class=self.machine_class,
+            tach_pulses=self.tach_pulses,
             fs=fs,
             unit=unit,
         )
@@ -273,8 +289,7 @@ class Monitor:
         return points[0]
 
     def _labelled(self, signals: Any, labels: Any) -> tuple[list[Point], list[Any]]:
-        signals = [signals] if isinstance(signals, Signal | Capture) else list(signals)
-        labels = [labels] if isinstance(labels, str | int) else list(labels)
+        signals, labels = _as_list(signals, Capture), _as_list(labels, str)
         if len(signals) != len(labels):
             raise DataError(f"Got {len(signals)} signals and {len(labels)} labels; give one each.")
         return [self._sole_point(signal) for signal in signals], labels

@@ -16,7 +16,7 @@ from cmsdk.features import Features, Segments
 from cmsdk.long_recordings import diagnose_windows
 from cmsdk.plugin_types import FeatureExtractor, Judgement
 from cmsdk.quality import Quality, check_quality, unusable_values
-from cmsdk.segmenting import Segmenting
+from cmsdk.segmenting import Segmenting, longest_window
 from cmsdk.signal import Signal
 from cmsdk.verdicts import BAD_DATA, UNCERTAIN
 
@@ -33,11 +33,12 @@ _REMEDIES = {
 
 @attrs.frozen(eq=False)
 class _Window:
-    """One channel's window as it was measured, and its segments if it can be used."""
+    """One channel's window; if it is usable, its segments and its form before order tracking."""
 
     signal: Signal
     quality: Quality
     segments: Segments | None = None
+    measured: Signal | None = None
 
 
 @attrs.frozen(kw_only=True)
@@ -48,6 +49,7 @@ class Pipeline:
     segmenting: Segmenting
     sensitivity: float | None
     machine_class: str | None
+    tach_pulses: int
     fs: float | None
     unit: str | None
 
@@ -66,10 +68,10 @@ class Pipeline:
         one_window = functools.partial(self._diagnose_window, point, judge)
         diagnosis = diagnose_windows(one_window, self._spans(point), lead.fs)
         notes = list(diagnosis.notes)
-        if lead.gaps:
+        if gaps := [gap for gap in lead.gaps if 0 < gap < len(lead)]:
             notes.append(
-                f"The recording has {len(lead.gaps)} gap(s), the first at "
-                f"{lead.gaps[0] / lead.fs:.4g} s. No segment spans one."
+                f"The recording has {len(gaps)} gap(s), the first at "
+                f"{gaps[0] / lead.fs:.4g} s. No segment spans one."
             )
         return attrs.evolve(
             diagnosis, channel=point.name, source=point.source, time=lead.start, notes=notes
@@ -90,6 +92,8 @@ class Pipeline:
         gaps = [gap for signal in point.signals for gap in signal.gaps]
         if point.tach is not None:
             gaps += [round(gap * lead.fs / point.tach.fs) for gap in point.tach.gaps]
+            if not lead.rpm and len(lead) > longest_window(lead):  # Slow shafts need long windows.
+                lead = lead.replace(rpm=conditioning.rough_rpm(point.tach, self.tach_pulses))
         return self.segmenting.windows(lead.replace(gaps=gaps), self.fs or lead.fs)
 
     def _require_information(self, signal: Signal, *, has_tach: bool) -> None:
@@ -107,10 +111,7 @@ class Pipeline:
 
     def _windows(self, point: Point, first: int, stop: int, *, check: bool) -> Iterator[_Window]:
         for signal in point.signals:
-            tach = point.tach
-            if tach is not None:
-                tach = tach.window(*(round(edge * tach.fs / signal.fs) for edge in (first, stop)))
-            yield self._prepare(signal.window(first, stop), tach, check=check)
+            yield self._prepare(*_cut(signal, point.tach, first, stop), check=check)
 
     def _prepare(self, signal: Signal, tach: Signal | None, *, check: bool) -> _Window:
         signal = conditioning.volts_to_g(signal, self.sensitivity)
@@ -119,13 +120,16 @@ class Pipeline:
         quality = check_quality(signal) if check else _check_values(signal)
         if quality.problems:
             return _Window(signal, quality)
+        if quality.span:
+            signal, tach = _cut(signal, tach, *quality.span)
+        checked = measured = signal
         try:
             if tach is not None:
-                measured, signal = signal, conditioning.follow_tachometer(signal, tach)
-                if signal.samples is not measured.samples:
+                measured, signal = conditioning.follow_tachometer(signal, tach, self.tach_pulses)
+                if signal.samples is not checked.samples:
                     quality = attrs.evolve(quality, spectrum=None)
             working = conditioning.at_rate(conditioning.in_unit(signal, self.unit), self.fs)
-            return _Window(signal, quality, self.segmenting.cut(working))
+            return _Window(signal, quality, self.segmenting.cut(working), measured)
         except DataError as error:
             stopped = isinstance(error, conditioning.NoPulsesError)
             return _Window(signal, Quality((str(error),), stopped=stopped))
@@ -146,7 +150,9 @@ class Pipeline:
         shown, examinations = list(usable)[best], extracted[best][1]
         refined = next((found.rpm for found in examinations if found.rpm), None)
         signal = shown.signal.replace(rpm=refined) if refined else shown.signal
-        levels = indicators.measure(signal, shown.quality.spectrum, self.machine_class)
+        levels = indicators.measure(
+            signal, shown.measured or signal, shown.quality.spectrum, self.machine_class
+        )
         examinations = [*examinations, levels]
 
         notes = [*signal.notes, *shown.quality.notes]
@@ -171,6 +177,14 @@ class Pipeline:
             signal=signal,
             offers=[*judgement.evidence, *(one for f in examinations for one in f.evidence)],
         )
+
+
+def _cut(
+    signal: Signal, tach: Signal | None, first: int, stop: int
+) -> tuple[Signal, Signal | None]:
+    if tach is not None:
+        tach = tach.window(*(round(edge * tach.fs / signal.fs) for edge in (first, stop)))
+    return signal.window(first, stop), tach
 
 
 def _check_values(signal: Signal) -> Quality:

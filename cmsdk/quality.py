@@ -5,16 +5,22 @@ import math
 import attrs
 import numpy as np
 
+from cmsdk.clipping import clipped_count, clipping_problem
 from cmsdk.dsp.power import PowerSpectrum
+from cmsdk.hum import hum_only
 from cmsdk.signal import Signal
+
+NO_VIBRATION = (
+    "The signal is only electrical noise. The machine is stopped, or the sensor is disconnected."
+)
+"""What a driver that knows its sensor's noise puts in `Signal.problems`. It counts as stopped."""
 
 _FEWEST_SAMPLES = 64
 _LARGEST_VALUE = 1e30  # Beyond this, fourth powers leave the floating-point range.
-_HEAVY_CLIPPING = 0.03  # Share of the samples.
+_SMALLEST_SPAN = 1e-60
 _SKI_SLOPE = 0.5  # Share of the power.
-_HUM_ONLY = 0.97
-_HUM_ONLY_AT_SHAFT_SPEED = 0.999  # Imbalance on a two-pole motor looks much like hum.
-_MAINS = (50, 60)
+_LONGEST_PADDING = 0.2  # Share of the samples.
+_HARMLESS_DROPOUT = 0.001
 
 
 @attrs.frozen(eq=False)
@@ -26,44 +32,32 @@ class Quality:
         notes: Lesser remarks, such as light clipping.
         stopped: Whether it looks like a machine at rest.
         spectrum: The power spectrum, if the check came as far as needing it.
+        span: The samples that were judged, if silence at the ends was left out.
     """
 
     problems: tuple[str, ...] = ()
     notes: tuple[str, ...] = ()
     stopped: bool = False
     spectrum: PowerSpectrum | None = attrs.field(default=None, repr=False)
+    span: tuple[int, int] | None = None
 
 
 def check_quality(signal: Signal) -> Quality:
     """Look for dead channels, missing samples, dropouts, clipping, ski-slope and hum."""
-    samples = signal.samples
     if signal.problems:
-        return Quality(signal.problems)
-    if len(samples) < _FEWEST_SAMPLES:
-        return Quality((f"There are only {len(samples)} samples. Record for longer.",))
+        return Quality(signal.problems, stopped=signal.problems == (NO_VIBRATION,))
+    if len(signal) < _FEWEST_SAMPLES:
+        return Quality((f"There are only {len(signal)} samples. Record for longer.",))
+    signal = signal.window(0, len(signal))
     if problem := unusable_values(signal):
         return Quality((problem,))
-    low, high = float(samples.min()), float(samples.max())
-    if low == high:
-        return Quality((f"Every sample is {low:g}: the channel is dead. Check sensor and cable.",))
-
-    repeats = np.flatnonzero(samples[1:] == samples[:-1])
-    clipped = _clipped_count(samples, low, high)
-    spectrum = PowerSpectrum.of(samples, signal.fs)
-    if rest := _below_resolution(samples, repeats, high - low) or _hum_only(signal, spectrum):
-        return Quality((rest,), stopped=True)
-    share = clipped / len(samples)
-    # A clean tone also returns to its peak value, but never stays there.
-    if share >= _HEAVY_CLIPPING and _stays_at_limit(samples, low, high):
-        return Quality(
-            (f"Heavy clipping: {share:.0%} of samples are at the limit. Widen the range.",)
-        )
-    if problem := _dropouts(signal, repeats, (low, high) if clipped else ()):
-        return Quality((problem,))
-    if problem := _ski_slope(signal, spectrum):
-        return Quality((problem,))
-    note = f"Light clipping: {clipped} samples are at the limit, so peak values read low."
-    return Quality(notes=(note,) if clipped else (), spectrum=spectrum)
+    span = _without_padding(signal.samples)
+    if span is None:
+        return _check(signal)
+    quality = _check(signal.window(*span))
+    silence = (len(signal) - span[1] + span[0]) / signal.fs
+    note = f"{silence:.3g} s of silence at the ends was left out."
+    return attrs.evolve(quality, notes=(*quality.notes, note), span=span)
 
 
 def unusable_values(signal: Signal) -> str | None:
@@ -80,27 +74,46 @@ def unusable_values(signal: Signal) -> str | None:
     )
 
 
-def _clipped_count(samples: np.ndarray, low: float, high: float) -> int:
-    """Samples piled up at an extreme, where an unclipped signal's histogram thins out."""
-    span = high - low
-    depths = [
-        high - samples[samples > high - 0.02 * span],
-        samples[samples < low + 0.02 * span] - low,
-    ]
-    piles = [int(np.count_nonzero(depth <= 0.001 * span)) for depth in depths]
-    piles = [
-        pile if 2 * pile > len(depth) else 0 for pile, depth in zip(piles, depths, strict=True)
-    ]
-    # Two exact ties will do where they lie opposite each other, as a converter's rails do.
-    tied = all(np.count_nonzero(depth == 0) > 1 for depth in depths)
-    opposite = tied and abs(high + low - 2 * samples.mean()) < 0.01 * span
-    return sum(pile for pile in piles if opposite or pile >= 5)
+def _check(signal: Signal) -> Quality:
+    samples = signal.samples
+    low, high = float(samples.min()), float(samples.max())
+    if high - low < _SMALLEST_SPAN:
+        return Quality((f"Every sample is {low:g}: the channel is dead. Check sensor and cable.",))
+    repeats = np.flatnonzero(samples[1:] == samples[:-1])
+    spectrum = PowerSpectrum.of(samples, signal.fs)
+    if rest := _below_resolution(samples, repeats, high - low) or hum_only(signal, spectrum):
+        return Quality((rest,), stopped=True)
+    clipped = clipped_count(samples, low, high)
+    if problem := clipping_problem(samples, clipped, spectrum):
+        return Quality((problem,))
+    notes = [f"Light clipping: {clipped} samples are at the limit, so peak values read low."]
+    notes = notes if clipped else []
+    starts, lengths = _dropouts(signal, repeats, (low, high) if clipped else ())
+    if len(starts):
+        frozen = (
+            f"the signal is frozen for {lengths.sum() / signal.fs:.3g} s in all, first at "
+            f"{starts[0] / signal.fs:.3g} s. Check the cable and the recorder."
+        )
+        if len(starts) > 2 or lengths.sum() > _HARMLESS_DROPOUT * len(samples):
+            return Quality((f"Dropouts: {frozen}",))
+        notes.append(f"A brief dropout: {frozen}")
+    if problem := _ski_slope(signal, spectrum):
+        return Quality((problem,))
+    return Quality(notes=tuple(notes), spectrum=spectrum)
 
 
-def _stays_at_limit(samples: np.ndarray, low: float, high: float) -> bool:
-    margin = 0.001 * (high - low)
-    limits = (samples >= high - margin, samples <= low + margin)
-    return any((at_limit[1:] & at_limit[:-1]).any() for at_limit in limits)
+def _without_padding(samples: np.ndarray) -> tuple[int, int] | None:
+    """The span inside the constant stretches with which some recorders begin or end."""
+
+    def padding(inward: np.ndarray) -> int:
+        if (inward[1:32] != inward[0]).any():
+            return 0
+        return int(np.argmax(inward != inward[0]))
+
+    lead, trail = padding(samples), padding(samples[::-1])
+    if not 0 < lead + trail <= _LONGEST_PADDING * len(samples):
+        return None
+    return lead, len(samples) - trail
 
 
 def _below_resolution(samples: np.ndarray, repeats: np.ndarray, span: float) -> str | None:
@@ -108,8 +121,9 @@ def _below_resolution(samples: np.ndarray, repeats: np.ndarray, span: float) -> 
         return None
     steps = np.abs(np.diff(samples))
     resolution = steps[steps > 0].min()
-    flickers = np.count_nonzero(steps) > len(samples) / 20  # A square wave does not.
-    if samples.std() > resolution or span > 30 * resolution or not flickers:
+    # A square wave neither flickers nor keeps to one level.
+    flickers = np.count_nonzero(steps) > len(samples) / 20
+    if samples.std() > resolution * (1 if flickers else 0.2) or span > 30 * resolution:
         return None
     return (
         "The signal is no larger than the recorder's smallest step. The machine is stopped, or "
@@ -117,66 +131,36 @@ def _below_resolution(samples: np.ndarray, repeats: np.ndarray, span: float) -> 
     )
 
 
-def _hum_only(signal: Signal, spectrum: PowerSpectrum) -> str | None:
-    if spectrum.step > 2:  # The harmonics' lobes would cover most of the spectrum.
-        return None
-    total = spectrum.power.sum()
-    shaft = (signal.rpm or 0) / 60
-    for mains in _MAINS:
-        lines = [spectrum.power[spectrum.line(k * mains, 0.004)].sum() for k in range(1, 13)]
-        strongest = mains * (1 + int(np.argmax(lines)))
-        at_shaft_speed = abs(strongest - shaft) < 0.05 * shaft
-        if sum(lines) < total * (_HUM_ONLY_AT_SHAFT_SPEED if at_shaft_speed else _HUM_ONLY):
-            continue
-        # Differencing leaves what rides on the hum. Impacts there are worth diagnosing.
-        rest = np.square(np.diff(signal.samples, 2))
-        if np.mean(rest**2) < 3.5 * np.mean(rest) ** 2:
-            return (
-                f"The signal is only {mains} Hz mains hum. The machine is stopped, or the sensor "
-                "is disconnected."
-            )
-    return None
-
-
-def _dropouts(signal: Signal, repeats: np.ndarray, rails: tuple[float, ...]) -> str | None:
-    """Runs of one value that are far longer than chance allows at this resolution."""
-    if not len(repeats):
-        return None
+def _dropouts(
+    signal: Signal, repeats: np.ndarray, rails: tuple[float, ...]
+) -> tuple[np.ndarray, np.ndarray]:
+    """Starts and lengths of runs of one value that are far longer than chance allows."""
+    samples = signal.samples
     firsts = np.flatnonzero(np.diff(repeats, prepend=-2) > 1)
-    lengths = np.diff(firsts, append=len(repeats)) + 1
-    starts = repeats[firsts]
-    by_chance = math.log(len(signal)) / -math.log(len(repeats) / len(signal))
-    shortest = max(32, 0.002 * signal.fs, min(3 * by_chance, len(signal) / 4))
-    # A short stay at the rail is clipping.
-    stuck = (lengths >= shortest) & (
-        ~np.isin(signal.samples[starts], rails) | (lengths > 0.02 * signal.fs)
-    )
-    if not stuck.any() or _die_away(signal.samples, starts[stuck]):
-        return None
-    return (
-        f"Dropouts: the signal is frozen for {lengths[stuck].sum() / signal.fs:.3g} s in all, "
-        f"first at {starts[stuck][0] / signal.fs:.3g} s. Check the cable and the recorder."
-    )
-
-
-def _die_away(samples: np.ndarray, silences: np.ndarray) -> bool:
-    """Whether these are the pauses between noise-free strikes. A dropout cuts in abruptly."""
-    if len(silences) < 10:
-        return False
-    steps = np.abs(np.diff(samples))
-    before = steps[np.maximum(silences[:, None] - np.arange(1, 5), 0)].mean(axis=1)
-    return bool(np.median(before) < 0.3 * steps[steps > 0].mean())
+    starts, lengths = repeats[firsts], np.diff(firsts, append=len(repeats)) + 1
+    by_chance = math.log(len(samples)) / -math.log(max(1, len(repeats)) / len(samples))
+    stuck = lengths >= max(8, min(3 * by_chance, len(samples) / 4))
+    if stuck.any():
+        steps = np.abs(np.diff(samples))
+        before = steps[np.maximum(starts[:, None] - np.arange(1, 5), 0)].mean(axis=1)
+        # Short runs also occur where the steps are near the resolution, and at the rail.
+        abrupt = before > steps[steps > 0].min() * np.where(lengths < 32, 4, 1)
+        stuck &= (abrupt & ~np.isin(samples[starts], rails)) | (lengths > max(32, 0.02 * signal.fs))
+        # Noise-free strikes die away into their pauses. A dropout cuts in abruptly.
+        if stuck.sum() >= 10 and np.median(before[stuck]) < 0.3 * steps[steps > 0].mean():
+            stuck[:] = False
+    return starts[stuck], lengths[stuck]
 
 
 def _ski_slope(signal: Signal, spectrum: PowerSpectrum) -> str | None:
     top = min(5.0, 0.3 * signal.rpm / 60) if signal.rpm else 5.0
-    if spectrum.step > top / 2:
+    block = int(signal.fs / (2 * top))
+    if spectrum.step > top / 2 or block < 8:
         return None
     # Means of short blocks, since the spectrum's window would hide settling at the very start.
-    block = max(1, int(signal.fs / (2 * top)))
     samples = signal.samples[: len(signal) // block * block]
     drift = samples.reshape(-1, block).mean(axis=1).var()
-    if drift < 0.2 * spectrum.power.sum() or drift < _SKI_SLOPE * samples.var():
+    if drift < 0.2 * spectrum.power.sum() or drift <= _SKI_SLOPE * samples.var():
         return None
     return (
         f"Ski-slope: {drift / samples.var():.0%} of the power is drift below {top:.2g} Hz. The "

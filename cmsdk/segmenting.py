@@ -14,7 +14,7 @@ LENGTHS = ("revolutions", "seconds", "samples")
 
 _WINDOW_SECONDS = 20
 _WINDOW_REVOLUTIONS = 600
-_WINDOW_SAMPLES = 2**22
+_WINDOW_SAMPLES = (2**13, 2**22)  # The fewest and the most.
 _SHORTEST_SEGMENT = 8
 
 
@@ -41,7 +41,7 @@ class Segmenting:
         elif self.seconds:
             length = round(float(self.seconds) * fs)
         elif self.samples:
-            length = int(self.samples)
+            length = int(float(self.samples))
         else:
             return None
         if length < _SHORTEST_SEGMENT:
@@ -56,8 +56,7 @@ class Segmenting:
 
         If no stretch between gaps can hold a segment, the longest is returned alone.
         """
-        seconds = max(_WINDOW_SECONDS, _WINDOW_REVOLUTIONS * 60 / signal.rpm if signal.rpm else 0)
-        longest = min(seconds * signal.fs, _WINDOW_SAMPLES)
+        longest = longest_window(signal)
         if len(signal) <= longest and not signal.gaps:
             return [(0, len(signal))]
         segment = self.length(working_rate, signal.rpm)
@@ -86,3 +85,9 @@ class Segmenting:
             )
         rows = signal.samples[: count * length].reshape(count, length)
         return Segments(rows, signal.fs, signal.rpm, signal.bearing, signal.unit)
+
+
+def longest_window(signal: Signal) -> float:
+    """How many samples are judged at a time."""
+    seconds = max(_WINDOW_SECONDS, _WINDOW_REVOLUTIONS * 60 / signal.rpm if signal.rpm else 0)
+    return min(max(seconds * signal.fs, _WINDOW_SAMPLES[0]), _WINDOW_SAMPLES[1])

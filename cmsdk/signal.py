@@ -40,6 +40,10 @@ def _as_time(value: Any) -> datetime | None:
         raise SettingError(f"start must be a datetime or ISO 8601 text, not {value!r}.") from None
 
 
+def _as_name(value: Any) -> str | None:
+    return None if value is None else str(value)
+
+
 def _as_sentences(value: Iterable[str]) -> tuple[str, ...]:
     return (value,) if isinstance(value, str) else tuple(value)
 
@@ -71,7 +75,7 @@ class Signal:
     bearing: Bearing | None = attrs.field(default=None, converter=as_bearing, kw_only=True)
     unit: str | None = attrs.field(default=None, converter=standard_unit, kw_only=True)
     start: datetime | None = attrs.field(default=None, converter=_as_time, kw_only=True)
-    name: str | None = attrs.field(default=None, kw_only=True)
+    name: str | None = attrs.field(default=None, converter=_as_name, kw_only=True)
     gaps: tuple[int, ...] = attrs.field(default=(), converter=_as_gaps, kw_only=True)
     problems: tuple[str, ...] = attrs.field(default=(), converter=_as_sentences, kw_only=True)
     notes: tuple[str, ...] = attrs.field(default=(), converter=_as_sentences, kw_only=True)
@@ -132,7 +136,8 @@ class Capture(Mapping[str, Signal]):
         source: str | None = None,
         label: str | None = None,
     ) -> None:
-        if not signals or not all(isinstance(signal, Signal) for signal in signals.values()):
+        members = list(signals.values()) if isinstance(signals, Mapping) else []
+        if not members or not all(isinstance(member, Signal) for member in members):
             raise DataError("A Capture needs a mapping of channel names to one or more Signals.")
         self._signals = {str(name): one.replace(name=str(name)) for name, one in signals.items()}
         self.source = source

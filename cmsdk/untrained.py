@@ -3,6 +3,8 @@
 import os
 from typing import Any
 
+from cmsdk.checks import positive
+from cmsdk.errors import SettingError
 from cmsdk.monitor import Monitor
 from cmsdk.reading import read
 from cmsdk.signal import Capture, Signal
@@ -25,4 +27,10 @@ def diagnose(source: Any, *, fs: float | None = None, **keywords: Any) -> Any:
         source = read(source, fs=fs, rpm=monitor.rpm, bearing=monitor.bearing, unit=monitor.unit)
     elif not isinstance(source, Signal | Capture):
         source = Signal(source, fs)
+    elif fs is not None:
+        signals = source.values() if isinstance(source, Capture) else [source]
+        if rates := [one.fs for one in signals if abs(one.fs / positive(fs, "fs") - 1) > 1e-3]:
+            raise SettingError(
+                f"The signal was sampled at {rates[0]:g} Hz, but fs is {fs}. Leave out fs=."
+            )
     return monitor.diagnose(source)

@@ -1,5 +1,7 @@
 """Shaft speed from one pulse a revolution, and resampling to equal steps of shaft angle."""
 
+from collections.abc import Iterator
+
 import numpy as np
 
 from cmsdk.dsp.resampling import resample
@@ -17,15 +19,19 @@ def pulse_times(samples: np.ndarray, fs: float) -> np.ndarray:
     """
     if not np.isfinite(samples).all():
         raise DataError("The tachometer channel has samples that are not finite.")
-    edges = _leading_edges(samples)
-    if len(edges) < 3:
+    if len(samples) < 3 * _SHORTEST_REVOLUTION:
         return np.empty(0)
-    try:
-        return _repaired(edges) / fs
-    except DataError:
-        if _is_noise(samples):
-            return np.empty(0)
-        raise
+    crossings = 0
+    for edges in _candidate_edges(samples):
+        crossings = max(crossings, len(edges))
+        if len(edges) >= 3 and (pulses := _repaired(edges)) is not None:
+            return pulses / fs
+    if crossings < 3 or _is_noise(samples):
+        return np.empty(0)
+    raise DataError(
+        "The tachometer's pulses are too irregular to mark revolutions. Check that the channel "
+        f"carries evenly spaced pulses, at least {_SHORTEST_REVOLUTION} samples apart."
+    )
 
 
 def order_track(samples: np.ndarray, fs: float, pulses: np.ndarray) -> tuple[np.ndarray, float]:
@@ -44,10 +50,18 @@ def order_track(samples: np.ndarray, fs: float, pulses: np.ndarray) -> tuple[np.
     return resample(tracked, fine_rate, rate), rate
 
 
-def _leading_edges(samples: np.ndarray) -> np.ndarray:
+def _candidate_edges(samples: np.ndarray) -> Iterator[np.ndarray]:
+    """Narrow pulses must set the trigger level. Spikes must not, and chatter needs smoothing."""
+    for strays in (2, len(samples) // 2000, len(samples) // 200):
+        yield _leading_edges(samples, strays)
+    smoothed = np.convolve(samples, np.ones(_SHORTEST_REVOLUTION + 1), "valid")
+    yield _leading_edges(smoothed, 2) + _SHORTEST_REVOLUTION / 2
+
+
+def _leading_edges(samples: np.ndarray, strays: int) -> np.ndarray:
     centred = samples - np.median(samples)
-    # The third largest, so that a stray spike or two do not set the trigger level.
-    low, high = np.partition(centred, [2, -3])[[2, -3]] if len(centred) > 5 else (0, 0)
+    ranks = [strays, -1 - strays]
+    low, high = np.partition(centred, ranks)[ranks]
     if -low > high:
         centred, low, high = -centred, -high, -low
     if high == low:
@@ -67,20 +81,19 @@ def _is_noise(samples: np.ndarray) -> bool:
     return bool(2.3 < kurtosis < 4)
 
 
-def _repaired(edges: np.ndarray) -> np.ndarray:
+def _repaired(edges: np.ndarray) -> np.ndarray | None:
     intervals = np.diff(edges)
     neighbours = np.lib.stride_tricks.sliding_window_view(np.pad(intervals, 7, "reflect"), 15)
     usual = np.median(neighbours, axis=1)
     regular = np.abs(intervals / usual - 1) < _TOLERANCE
     if regular.mean() < 0.8 or np.median(intervals) < _SHORTEST_REVOLUTION:
-        raise DataError(
-            "The tachometer's pulses are too irregular to mark revolutions. Check that the "
-            "channel carries one pulse a revolution."
-        )
+        return None
     # Keep the pulses that border a regular interval, then count the turns between them.
     kept = np.flatnonzero(np.append(regular, False) | np.insert(regular, 0, False))
     turns = np.round(np.diff(edges[kept]) / usual[kept[:-1]])
     revolution = np.insert(np.cumsum(turns), 0, 0)
     revolution, first = np.unique(revolution, return_index=True)
+    if len(revolution) < 0.7 * revolution[-1]:  # The speed in such holes is unknown.
+        return None
     complete: np.ndarray = np.interp(np.arange(revolution[-1] + 1), revolution, edges[kept][first])
     return complete

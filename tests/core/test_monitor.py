@@ -2,6 +2,7 @@ import itertools
 import json
 import pickle
 import tracemalloc
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
@@ -240,3 +241,36 @@ def test_real_recordings_keep_their_verdict_on_a_ramp(data, number):
     capture = Capture({"x": Signal(ramp, steady.fs), "key": Signal(pulses, steady.fs)})
     [diagnosis] = cmsdk.diagnose(capture, tach="key", bearing="6205")
     assert diagnosis.verdict == cmsdk.diagnose(steady).verdict != "uncertain"
+
+
+def test_facts_that_contradict_the_signal_are_not_dropped_silently(noise):
+    signal = noise(rpm=1800, bearing="6205", unit="counts")
+    assert not cmsdk.diagnose(signal, rpm=1780, fs=12_000).notes
+    said = cmsdk.diagnose(signal, rpm=900, unit="V", sensitivity=100).explanation
+    for part in ("1800, was used and not 900", "counts, was used and not V", "not applied"):
+        assert part in said
+    with pytest.raises(cmsdk.SettingError, match=r"12000 .* 48000"):
+        cmsdk.diagnose(signal, fs=48_000)
+
+
+def test_the_diagnoses_of_one_channel_read_like_one(trained, noise):
+    capture = Capture({"X105_DE_time": noise(3), "fan": noise(1)})
+    assert trained(channel=np.array([0, 0])).diagnose(capture).verdict == "rough"
+    both = trained(channel=[]).diagnose(capture)
+    assert (both["DE"].verdict, both["FAN"].verdict) == ("rough", "healthy")
+    with pytest.raises(AttributeError, match="channel="):
+        both.verdict  # noqa: B018
+
+
+def test_one_signal_and_one_numpy_label(level, noise):
+    monitor = Monitor(extractors=[level()], classifier="efb", seconds=0.1)
+    diagnosis = monitor.partial_fit(noise(), np.int64(7)).diagnose(noise(name=3))
+    assert str(diagnosis).startswith("3: 7")
+
+
+def test_threads_share_a_monitor():
+    monitor = Monitor.preset("physics")
+    signals = [SimulatedRig(seconds=1 + seed / 7, seed=seed).signal() for seed in range(8)]
+    with ThreadPoolExecutor(4) as pool:
+        together = [one.to_dict() for one in pool.map(monitor.diagnose, signals)]
+    assert together == [monitor.diagnose(signal).to_dict() for signal in signals]

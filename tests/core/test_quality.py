@@ -38,12 +38,27 @@ BAD = {
     "wander": (NOISE + np.cumsum(NOISE[::-1]) / 5, "Ski-slope"),
     "50 Hz hum": (tone(50.05) + 0.3 * tone(150.15) + NOISE / 50, "50 Hz mains"),
     "60 Hz hum": (tone(60), "60 Hz mains"),
+    "low mains": (tone(49.5) + 0.5 * tone(148.5) + 0.4 * tone(247.5) + NOISE / 30, "50 Hz mains"),
+    "brief hum": ((tone(50) + NOISE / 30)[:4800], "50 Hz mains"),
+    "hum on sensor noise": (3 * tone(50) + NOISE, "50 Hz mains"),
+    "lost packets": (overwritten(TIME % 0.0093 < 0.0015, 0), "Dropouts"),
+    "half silent": (overwritten(TIME > 2, 0), "Dropouts"),
+    "saturated sensor": (np.tanh(3 * NOISE) + NOISE[::-1] / 300, "Heavy clipping"),
+    "clipped, with spikes": (np.append(np.clip(NOISE, -1, 1), [9, -9]), "Heavy clipping"),
+    "error mark": (overwritten(0, -9999), "error marks"),
+    "stuck bit": (1.0 * (NOISE > 2.5), "smallest step"),
     "last bit": (np.round(NOISE / 2), "smallest step"),
 }
 GOOD = {
     "noise": NOISE,
     "coarse noise": np.round(NOISE * 5),
-    "hum and vibration": 3 * tone(50) + NOISE,
+    "hum and a turning shaft": 30 * tone(50) + 0.5 * tone(29.95) + NOISE,
+    "hum and a resonance": 9 * tone(50) + np.convolve(NOISE, tone(3000)[:9], "same"),
+    "flat-topped tones": tone(30) + 0.15 * tone(90) + NOISE / 300,
+    "sweep": tone(20 + 5 * TIME) + NOISE / 300,
+    "even noise": np.random.default_rng(0).random(len(TIME)),
+    "one-sided knocks": (TIME % 0.01 < 0.001) + NOISE / 200,
+    "quiet start in coarse steps": np.round(NOISE * np.where(TIME < 0.4, 0.4, 20)),
     "imbalance": tone(30) + NOISE / 100,
     "clean tone": tone(100.7),
     "clean strikes": (TIME % 0.02 < 0.004) * np.exp(-900 * (TIME % 0.02)) * tone(3011),
@@ -97,3 +112,41 @@ def test_only_the_last_two_ims_records_are_stopped(data):
         if check_quality(signal).stopped
     ]
     assert stopped == ["982", "982", "983", "983"]
+
+
+def diagnose(samples):
+    return cmsdk.diagnose(samples, fs=FS, rpm=1797, bearing="6205")
+
+
+@pytest.mark.parametrize("silence", [(120, 0), (0, 6000), (3000, 3000)])
+def test_silence_at_the_ends_is_left_out(silence):
+    padded, plain = diagnose(np.pad(NOISE + 9, silence)), diagnose(NOISE + 9)
+    assert (padded.verdict, padded.indicators) == ("healthy", plain.indicators)
+    assert f"{sum(silence) / FS:g} s of silence" in padded.explanation
+
+
+def test_one_brief_dropout_is_a_note():
+    diagnosis = diagnose(overwritten(slice(9000, 9040), 0))
+    assert diagnosis.verdict == "healthy"
+    assert "brief dropout" in diagnosis.explanation
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_coarse_steps_are_not_clipping(seed):
+    samples = np.round(2 * np.random.default_rng(seed).normal(size=len(TIME)))
+    assert check_quality(Signal(samples, FS)).notes == ()
+
+
+def test_a_drivers_word_that_there_is_only_noise_means_stopped():
+    assert check_quality(Signal(NOISE, FS, problems=cmsdk.NO_VIBRATION)).stopped
+    assert not check_quality(Signal(NOISE, FS, problems="The cable is open.")).stopped
+
+
+def test_a_rate_in_kilohertz_is_not_blamed_on_the_sensor():
+    with pytest.raises(cmsdk.SettingError, match="kHz"):
+        cmsdk.diagnose(NOISE, fs=12, rpm=1797, bearing="6205")
+
+
+def test_misalignment_on_a_two_pole_motor_is_not_hum():
+    samples = tone(49.6) + 2 * tone(99.2) + NOISE / 20
+    assert check_quality(Signal(samples, FS, rpm=2976)).problems == ()

@@ -142,3 +142,19 @@ def test_a_failed_write_keeps_the_old_file(tmp_path):
         file.write(b"new")
         raise ZeroDivisionError
     assert [(one.name, one.read_bytes()) for one in tmp_path.iterdir()] == [("file", b"old")]
+
+
+def test_bearings_as_people_write_them():
+    plain = cmsdk.Bearing.from_orders(bpfo=3.5, bpfi=5.5, bsf=2.3, ftf=0.4)
+    for text in ("bpfo=3.5 bpfi=5.5 bsf=2.3 ftf=0.4", "BPFO = 3.5; bpfi=5.5, bsf=2.3, ftf=0.4,"):
+        assert cmsdk.Bearing.of(text) == plain
+    assert cmsdk.Bearing.of(6205.0) == cmsdk.Bearing.of("6205")
+    with pytest.raises(cmsdk.SettingError, match="up to 300"):
+        cmsdk.Bearing.from_orders(bpfo=3.5, bpfi=5.5, bsf=1e6, ftf=0.4)
+
+
+@pytest.mark.parametrize(
+    ("written", "unit"), [("[g]", "g"), ("m·s⁻²", "m/s2"), ("µm/s", "um/s"), ("inch/sec", "in/s")]
+)
+def test_units_as_files_write_them(written, unit):
+    assert cmsdk.Signal([0], 1, unit=written).unit == unit
