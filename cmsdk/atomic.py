@@ -11,6 +11,10 @@ from typing import BinaryIO
 @contextmanager
 def atomic_write(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
     """Open a hidden file that replaces `path` only if the block ends without an error."""
+    if Path(path).exists() and not Path(path).is_file():  # A pipe or a device is not replaced.
+        with Path(path).open("wb") as stream:
+            yield stream
+        return
     target = Path(path).resolve()
     partial = target.with_name(f".{uuid.uuid4().hex}.part")
     try:

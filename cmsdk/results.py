@@ -8,6 +8,7 @@ from typing import Any
 def describe(record: Mapping[str, Any]) -> str:
     """The verdict on one line, then the reasons and the main indicators."""
     where = ", ".join(part for part in (record["source"], record["channel"]) if part)
+    where = "".join(one if one.isprintable() else repr(one)[1:-1] for one in where)
     verdict = " and ".join(map(str, record["faults"] or [record["verdict"]]))
     headline = f"{where}{': ' if where else ''}{verdict} (confidence {record['confidence']:.2f})"
     paragraphs = [" ".join(record["reasons"]), *record["notes"], _levels(record)]

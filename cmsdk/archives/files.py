@@ -41,7 +41,7 @@ def diagnose_files(
         paths: Files, and folders of them.
         monitor: The `physics` preset by default.
         output: A .csv or .parquet file for the table. With it, an interrupted call resumes.
-        jobs: The most processes to use; one a core by default.
+        jobs: The most processes to use; one a core by default. With 1, none is started.
         scheduler: A Dask scheduler's address, to work on its cluster instead.
         **reading: Keywords for `cmsdk.read`, such as `fs`, `rpm` and `bearing`.
     """
@@ -70,9 +70,14 @@ def work_through(
     output: PathLike | None,
     jobs: int | None,
     scheduler: str | None,
+    report: PathLike | None = None,
 ) -> Iterator[Outcome]:
     """Each file's outcome, in order. The table is written when the last has been taken."""
-    names = file_names(paths, besides=[Path(output), journal_path(output)] if output else [])
+    if jobs is not None and jobs < 1:
+        raise SettingError(f"jobs must be 1 or more, or None for one a core, not {jobs}.")
+    if output:
+        table_format(output)
+    names = _inputs(paths, output, report)
     if job.product == "diagnoses" and len(names) > _MOST_IN_A_REPORT:
         raise SettingError(
             f"A report holds up to {_MOST_IN_A_REPORT} files, not {len(names)}. Write a table with "
@@ -87,11 +92,6 @@ def work_through(
     if output is None:
         yield from progress(run(names), "Files", total=len(names))
         return
-    table_format(output)
-    if Path(output).resolve() in {Path(name).resolve() for name in names}:
-        raise SettingError(
-            f"{output} is one of the input files. Choose another name for the table."
-        )
     outcomes = []
     with Journal(output, job) as journal:
         for outcome in progress(_resumed(names, job, journal, run), "Files", total=len(names)):
@@ -106,6 +106,33 @@ def as_table(outcomes: Iterable[Outcome]) -> pd.DataFrame:
 
     table = pd.DataFrame([table_row(record) for one in outcomes for record in one.records])
     return table.reindex(columns=[*(name for name in table if name != "error"), "error"])
+
+
+def _inputs(paths: Any, table: PathLike | None, report: PathLike | None) -> list[str]:
+    """The files to read. An earlier run's results among a folder's files are not among them."""
+    written = {os.path.realpath(path): path for path in (table, report) if path}
+    for path in written.values():
+        if not Path(path).parent.is_dir():
+            raise SettingError(f"{path} cannot be written: its folder does not exist.")
+    journal = table and os.path.realpath(journal_path(table))
+    names = []
+    for name, given in file_names(paths):
+        real = os.path.realpath(name) if written else name
+        if real in written and (given or not _is_result(Path(name))):
+            raise SettingError(f"{name} is one of the input files. Choose another output name.")
+        if real not in written and real != journal:
+            names.append(name)
+    return names
+
+
+def _is_result(path: Path) -> bool:
+    with path.open("rb") as file:
+        head = file.read(15).lower()
+    if head.startswith(b"par1"):
+        import pyarrow.parquet
+
+        return bool(pyarrow.parquet.read_schema(path).names[:1] == ["source"])
+    return head.startswith((b"source,", b"<!doctype html"))
 
 
 def _resumed(

@@ -1,7 +1,9 @@
 """What is done with one file of an archive, in whichever process it lands."""
 
+import copy
+import inspect
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, Literal
 
@@ -9,7 +11,7 @@ import attrs
 
 import cmsdk
 from cmsdk.diagnosis import Diagnosis
-from cmsdk.errors import CmsdkError
+from cmsdk.errors import CmsdkError, SettingError
 from cmsdk.monitor import Monitor
 from cmsdk.signal import Capture
 
@@ -23,24 +25,46 @@ class Outcome:
 
     @property
     def error(self) -> str | None:
-        return self.records[0].get("error")
+        first = self.records[0]
+        return None if "channel" in first else str(first["error"])
+
+
+def _without_sensor(monitor: Monitor) -> Monitor:
+    if not isinstance(monitor, Monitor):
+        raise SettingError(
+            f'monitor must be a Monitor, such as Monitor.preset("physics"), not {monitor!r}.'
+        )
+    portable = copy.copy(monitor)
+    portable.sensor = None  # An open device cannot go to another process.
+    return portable
 
 
 @attrs.frozen
 class Job:
     """Reads a file with the keywords in `reading`, and passes it to the monitor."""
 
-    monitor: Monitor
+    monitor: Monitor = attrs.field(converter=_without_sensor)
     product: Literal["records", "diagnoses", "features"]
     reading: Mapping[str, Any]
     # Another process may have another working directory.
     folder: Path = attrs.field(factory=Path.cwd)
 
+    def __attrs_post_init__(self) -> None:
+        # What would fail for every file is said once.
+        allowed = list(inspect.signature(cmsdk.read).parameters)[1:]
+        if unknown := self.reading.keys() - allowed:
+            raise SettingError(
+                f"Files are read with {', '.join(allowed)}, not {', '.join(sorted(unknown))}. "
+                "Other settings go to the monitor."
+            )
+        if self.product != "features":
+            self.monitor._judge()
+
     def __call__(self, name: str) -> Outcome:
         try:
             path = name if Path.cwd() == self.folder else self.folder / name
             capture = cmsdk.read(path, **self.reading)
-            capture.source = name
+            capture.source = _as_text(name)
             return (
                 self._features(capture) if self.product == "features" else self._diagnose(capture)
             )
@@ -52,7 +76,7 @@ class Job:
     def failure(self, name: str, message: str) -> Outcome:
         blank = {} if self.product == "features" else {"verdict": None}
         named = message if Path(name).name in message else f"{name}: {message}"
-        return Outcome([{"source": name, **blank, "error": named}])
+        return Outcome([{"source": _as_text(name), **blank, "error": _as_text(named)}])
 
     def _diagnose(self, capture: Capture) -> Outcome:
         diagnoses = self.monitor.diagnose(capture)
@@ -70,22 +94,31 @@ class Job:
         )
 
 
-def file_names(paths: Any, *, besides: Sequence[Path] = ()) -> list[str]:
-    """The given files in order, with each folder replaced by the visible files below it."""
-    excluded = {path.resolve() for path in besides}
-    names: list[str] = []
+def _as_text(name: str) -> str:
+    """A file name may hold bytes that are not UTF-8, which no table or page can."""
+    return name.encode(errors="backslashreplace").decode()
+
+
+def file_names(paths: Any) -> Iterator[tuple[str, bool]]:
+    """The given files, and the visible files below given folders, with whether each was given."""
     for path in [paths] if isinstance(paths, str | os.PathLike) else paths:
         if not Path(path).is_dir():
-            names.append(os.fspath(path))
-            continue
-        found = [
-            str(file)
-            for file in sorted(Path(path).rglob("*"))
-            if not any(part.startswith(".") for part in file.relative_to(path).parts)
-            and file.is_file()
-            and not (excluded and file.resolve() in excluded)
-        ]
-        if not found:
+            yield os.fspath(path), True
+        elif found := list(_below(Path(path), set())):
+            yield from ((str(file), False) for file in found)
+        else:
             raise cmsdk.ReadError(f"The folder {path} holds no files.")
-        names += found
-    return names
+
+
+def _below(folder: Path, seen: set[Path]) -> Iterator[Path]:
+    """Links are followed. What cannot be read is listed, so that it gets an error row."""
+    if folder.resolve() in seen:
+        return
+    seen.add(folder.resolve())
+    try:
+        entries = sorted(entry for entry in folder.iterdir() if not entry.name.startswith("."))
+    except OSError:
+        yield folder
+        return
+    for entry in entries:
+        yield from _below(entry, seen) if os.path.isdir(entry) else [entry]  # noqa: PTH112

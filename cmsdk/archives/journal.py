@@ -5,12 +5,11 @@ import hashlib
 import json
 import os
 import pickle
-from importlib import metadata
 from pathlib import Path
 from typing import Any, Self
 
+from cmsdk import registry
 from cmsdk.archives.jobs import Job
-from cmsdk.registry import DISTRIBUTION
 
 
 def journal_path(table: str | os.PathLike[str]) -> Path:
@@ -57,9 +56,9 @@ class Journal:
 def _fingerprint(job: Job) -> str:
     import joblib
 
-    version = metadata.version(DISTRIBUTION)
+    versions = sorted({(entry.origin, entry.version) for entry in registry.everything()})
     try:
-        return str(joblib.hash([job, version]))
+        return str(joblib.hash([job, versions]))
     except (pickle.PicklingError, AttributeError, TypeError):
         # A plugin defined inside a function has no lasting identity, so nothing is resumed.
         return os.urandom(16).hex()

@@ -2,7 +2,7 @@
 
 import itertools
 import logging
-import time
+import os
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import BrokenExecutor, CancelledError, Future
@@ -17,7 +17,9 @@ from cmsdk.errors import CmsdkError
 from cmsdk.extras import import_extra
 from cmsdk.hookspecs import hookimpl
 
-_WORTH_PROCESSES = 2.0  # Seconds of work that repay starting them.
+# Less than this is done before a process has started.
+_FEW_FILES = 8
+_FEW_BYTES = 100e6
 _CHUNK = 16
 _CHUNKS_PER_WORKER = 4
 _ONE_THREAD = dict.fromkeys(["NUMBA_NUM_THREADS", "OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"], "1")
@@ -28,19 +30,16 @@ class ClusterError(CmsdkError):
 
 
 def on_this_machine(job: Job, names: Sequence[str], jobs: int | None) -> Iterator[Outcome]:
-    """Start here, and move to `jobs` processes once the rest proves worth it."""
-    workers = jobs or usable_cores()
-    durations: list[float] = []
-    for done, name in enumerate(names):
-        left = len(names) - done
-        # The first file also pays for imports and compiling, so it tells nothing of the pace.
-        if workers > 1 and left > 1 and done > 1 and durations[-1] * left > _WORTH_PROCESSES:
-            yield from _in_processes(job, names[done:], min(workers, left))
-            return
-        begun = time.perf_counter()
-        outcome = job(name)
-        durations.append(time.perf_counter() - begun)
-        yield outcome
+    """In processes, where a file that crashes a library costs one row; a small job stays here."""
+    if len(names) > 1 and jobs != 1 and (jobs or not _is_small(names)):
+        yield from _in_processes(job, names, min(jobs or usable_cores(), len(names)))
+    else:
+        yield from map(job, names)
+
+
+def _is_small(names: Sequence[str]) -> bool:
+    sizes = map(os.path.getsize, filter(os.path.isfile, names))
+    return len(names) <= _FEW_FILES and sum(sizes) < _FEW_BYTES
 
 
 def on_cluster(job: Job, names: Sequence[str], scheduler: str) -> Iterator[Outcome]:
@@ -97,7 +96,11 @@ class _Pool:
                 yield from future.result()
             except self.crash:
                 # A crash takes innocent files with it; alone, only the guilty one crashes again.
-                yield from (self._alone(task, name) for name in chunk)
+                lost = [(chunk, future), *running]
+                running.clear()
+                failed = [one.exception() for _, one in lost]  # Waits until nothing else runs.
+                for (chunk, future), error in zip(lost, failed, strict=True):
+                    yield from [self._alone(task, n) for n in chunk] if error else future.result()
 
     def _alone(self, task: "_Task", name: str) -> Outcome:
         try:

@@ -3,16 +3,17 @@
 import json
 import os
 import zipfile
+from pathlib import Path
 from typing import Any
 
 from cmsdk.atomic import atomic_write
 from cmsdk.errors import ModelFileError, PluginError
 from cmsdk.storage.decoding import Decoder
 from cmsdk.storage.encoding import Encoder
+from cmsdk.storage.limits import LARGEST, require_plain
 
 FORMAT_VERSION = 1
 _INDEX = "monitor.json"
-_LARGEST = 2**31  # Bytes, unpacked.
 
 
 def write_archive(path: str | os.PathLike[str], content: dict[str, Any]) -> None:
@@ -20,7 +21,8 @@ def write_archive(path: str | os.PathLike[str], content: dict[str, Any]) -> None
     index = {"format": "cmsdk monitor", "version": FORMAT_VERSION}
     members = {_INDEX: json.dumps(index | {"content": encoder.encode(content)}).encode()}
     members |= encoder.members
-    _require_size(sum(map(len, members.values())), path)
+    if (size := sum(map(len, members.values()))) > LARGEST:
+        raise ModelFileError(f"The monitor holds {size:,} bytes; a file may hold {LARGEST:,}.")
     try:
         with atomic_write(path) as file, zipfile.ZipFile(file, "w") as archive:
             for name, data in members.items():
@@ -31,8 +33,10 @@ def write_archive(path: str | os.PathLike[str], content: dict[str, Any]) -> None
 
 def read_archive(path: str | os.PathLike[str]) -> dict[str, Any]:
     try:
+        if Path(path).exists() and not Path(path).is_file():
+            raise ModelFileError(f"{path} is not a file. Name the saved monitor itself.")
         with zipfile.ZipFile(path) as archive:
-            _require_size(sum(member.file_size for member in archive.infolist()), path)
+            require_plain(archive, Path(path).stat().st_size)
             index = json.loads(archive.read(_INDEX))
             if index["version"] > FORMAT_VERSION:
                 raise ModelFileError(
@@ -45,15 +49,10 @@ def read_archive(path: str | os.PathLike[str]) -> dict[str, Any]:
         raise PluginError(f"{path} needs a plugin that cannot be used. {error}") from error
     except ModelFileError:
         raise
-    except (FileNotFoundError, IsADirectoryError, PermissionError) as error:
+    except (FileNotFoundError, PermissionError) as error:
         raise ModelFileError(f"The monitor {path} cannot be opened: {error.strerror}.") from error
     except Exception as error:  # Damage can surface in zipfile, json, numpy or a constructor.
         raise ModelFileError(
             f"{path} is damaged or is not a saved monitor ({type(error).__name__}: {error}). "
             "Restore a copy or train again."
         ) from error
-
-
-def _require_size(size: int, path: str | os.PathLike[str]) -> None:
-    if size > _LARGEST:
-        raise ModelFileError(f"{path} holds {size:,} bytes; a monitor may hold {_LARGEST:,}.")

@@ -18,6 +18,13 @@ class Decoder:
     def __init__(self, read_member: Callable[[str], bytes]) -> None:
         self._read_member = read_member
         self._made: dict[int, Any] = {}
+        self._taken: set[str] = set()
+
+    def _take(self, member: str) -> bytes:
+        if member in self._taken:  # Else a small file could fill the memory with copies.
+            raise ValueError(f"{member} is used twice")
+        self._taken.add(member)
+        return self._read_member(member)
 
     def decode(self, value: Any) -> Any:
         if isinstance(value, list):
@@ -32,13 +39,13 @@ class Decoder:
             case "objects":
                 return np.array(self.decode(value["items"]), dtype=object)
             case "array":
-                return np.load(io.BytesIO(self._read_member(value["member"])), allow_pickle=False)
+                return np.load(io.BytesIO(self._take(value["member"])), allow_pickle=False)
             case "bearing":
                 return Bearing(**value["fields"])
             case "same":
                 return self._made[value["id"]]
             case "estimator":
-                made = estimators.load(self._read_member(value["member"]))
+                made = estimators.load(self._take(value["member"]))
             case "step":
                 made = self._make(pkgutil.resolve_name(STEPS[value["name"]]), value)
             case "extractor" | "classifier":

@@ -1,9 +1,13 @@
 """Other scikit-learn estimators, saved through skops."""
 
+import io
 import pkgutil
+import re
+import zipfile
 
 from cmsdk.errors import ModelFileError
 from cmsdk.registry import plugins
+from cmsdk.storage.limits import require_plain
 
 
 def dump(estimator: object) -> bytes:
@@ -20,6 +24,7 @@ def dump(estimator: object) -> bytes:
 def load(data: bytes) -> object:
     import skops.io
 
+    require_plain(zipfile.ZipFile(io.BytesIO(data)), len(data))
     return skops.io.loads(data, trusted=_trusted_types(data))
 
 
@@ -38,7 +43,7 @@ def _trusted_types(data: bytes) -> list[str]:
 def _is_trusted(name: str) -> bool:
     """Classes only: a function, even scikit-learn's, could be called with the file's arguments."""
     module, _, attribute = name.rpartition(".")
-    if module.split(".")[0] == "sklearn" and not {"tests", "externals"} & set(module.split(".")):
+    if module.split(".")[0] == "sklearn" and not re.search("test|externals|_build|__", module):
         found = pkgutil.resolve_name(f"{module}:{attribute}")
         return isinstance(found, type) and found.__module__.startswith("sklearn.")
     for entry in plugins("classifier"):

@@ -10,7 +10,6 @@ import pytest
 
 import cmsdk
 from cmsdk import Monitor
-from cmsdk.archives import workers
 from cmsdk.table_export import write_table
 from cmsdk_drivers import SimulatedRig
 
@@ -31,12 +30,6 @@ def archive(tmp_path):
 
 
 @pytest.fixture
-def eager(monkeypatch):
-    """Use processes however little work there is."""
-    monkeypatch.setattr(workers, "_WORTH_PROCESSES", 0)
-
-
-@pytest.fixture
 def reader():
     """Register a function as the reader of .odd files."""
     plugins = []
@@ -53,12 +46,12 @@ def reader():
 
 
 def test_one_bad_file_is_one_error_row(archive):
-    table = cmsdk.diagnose_files(archive)
+    table = cmsdk.diagnose_files(archive, jobs=1)
     assert table["verdict"].dropna().tolist() == LABELS
     assert table.loc[table["error"].notna(), "source"].tolist() == [str(archive / "05-cut.npz")]
 
 
-def test_processes_give_the_same_tables(archive, eager):
+def test_processes_give_the_same_tables(archive):
     monitor = Monitor.preset("fe-fbls", samples=8000)
     for work in (cmsdk.diagnose_files, lambda *a, **k: cmsdk.extract_features(*a, monitor, **k)):
         alone, spread = work(archive, jobs=1), work(archive, jobs=2)
@@ -66,12 +59,16 @@ def test_processes_give_the_same_tables(archive, eager):
     assert alone.shape == (12 * 3 + 1, 3 + 28 + 1)
 
 
-def test_a_file_that_crashes_its_process_is_one_error_row(archive, eager, reader):
+@pytest.mark.slow
+def test_a_file_that_crashes_its_process_is_one_error_row(archive, reader):
     reader(lambda path: os._exit(1))
-    (archive / "07.odd").write_text("x")
-    table = cmsdk.diagnose_files(archive, jobs=2)
+    crashing = [archive / "0.odd", archive / "07.odd"]
+    for path in crashing:
+        path.write_text("x")
+    table = cmsdk.diagnose_files(archive)
     assert table["verdict"].dropna().tolist() == LABELS
-    assert "crashed" in table.set_index("source").loc[str(archive / "07.odd"), "error"]
+    blamed = table.loc[table["error"].str.contains("crashed", na=False), "source"]
+    assert blamed.tolist() == list(map(str, crashing))
 
 
 @pytest.mark.parametrize(
@@ -135,7 +132,7 @@ def test_a_killed_command_resumes(archive, tmp_path):
 
 
 def test_the_command_line(archive, cli, tmp_path):
-    result = cli("diagnose", archive, "--json", "-o", tmp_path / "out.parquet")
+    result = cli("diagnose", archive, "--json", "--jobs", 1, "-o", tmp_path / "out.parquet")
     verdicts = [json.loads(line)["verdict"] for line in result.stdout.splitlines()]
     assert verdicts == [*LABELS[:5], None, *LABELS[5:]]
     assert (result.exit_code, result.stderr.count("Error:")) == (1, 1)
@@ -153,3 +150,59 @@ def test_text_stays_text_in_a_table(tmp_path):
     assert (tmp_path / "a.csv").read_text().splitlines()[1] == "'=1+1,3,-1.5"
     write_table(table, tmp_path / "a.parquet")
     assert pd.read_parquet(tmp_path / "a.parquet")["verdict"].tolist() == ["3", "uncertain"]
+
+
+def test_odd_names_and_links_each_get_a_row(archive, tmp_path, cli):
+    folder = tmp_path / "odd"
+    (folder / "below").mkdir(parents=True)
+    (folder / "below" / os.fsdecode(b"caf\xe9\x1b.npz")).symlink_to(archive / "01.npz")
+    (folder / "below" / "loop").symlink_to(folder)
+    (tmp_path / "top").mkdir()
+    (tmp_path / "top" / "linked").symlink_to(folder)
+    (tmp_path / "top" / "broken.npz").symlink_to("gone")
+    table = cmsdk.diagnose_files(tmp_path / "top", output=tmp_path / "out.parquet")
+    assert table["verdict"].fillna("failed").tolist() == ["failed", "outer_race"]
+    assert "caf\\udce9\\x1b.npz" in cli("diagnose", folder).stdout
+
+
+@pytest.mark.parametrize("option", ["-o out.csv", "-o out.parquet", "--report out.html"])
+def test_results_in_the_folder_are_replaced_and_recordings_are_not(archive, cli, tmp_path, option):
+    folder, (flag, name) = tmp_path / "small", option.split()
+    folder.mkdir()
+    (archive / "01.npz").rename(folder / "01.npz")
+    assert [cli("diagnose", folder, flag, folder / name).exit_code for _ in range(2)] == [0, 0]
+    (folder / name).write_text("x\n1\n2\n")
+    assert "input" in cli("diagnose", folder, flag, folder / name).stderr
+    assert (folder / name).read_text() == "x\n1\n2\n"
+
+
+@pytest.mark.parametrize(
+    ("settings", "message"),
+    [
+        ({"rmp": 1800}, "not rmp"),
+        ({"monitor": "efb"}, "must be a Monitor"),
+        ({"monitor": Monitor.preset("efb")}, "not trained"),
+        ({"jobs": -1}, "1 or more"),
+        ({"output": "nowhere/out.csv"}, "folder does not exist"),
+    ],
+)
+def test_what_would_fail_for_every_file_is_said_once(settings, message):
+    with pytest.raises(cmsdk.CmsdkError, match=message):
+        cmsdk.diagnose_files(["a.wav", "b.wav"], **settings)
+
+
+def test_a_batch_resumes_only_with_the_same_model(archive, reader, trained, noise, caplog):
+    def interrupt(path):
+        raise KeyboardInterrupt
+
+    reader(interrupt)
+    (archive / "02.odd").write_text("x")
+    model = archive.parent / "model.cmsdk"
+    trained().save(model)
+    more = Monitor.load(model).partial_fit([noise(9)], ["worse"])
+    caplog.set_level("INFO", logger="cmsdk")
+    for monitor, resumes in [(Monitor.load(model), 0), (Monitor.load(model), 1), (more, 0)]:
+        caplog.clear()
+        with pytest.raises(KeyboardInterrupt):
+            cmsdk.diagnose_files(archive, monitor, output=archive / "out.csv", jobs=1)
+        assert caplog.text.count("Resuming: 3 of") == resumes

@@ -87,8 +87,10 @@ def test_parameters_read_from_source_are_the_real_ones(cli):
             for one in records
         }
 
-    assert names() == names("--check")
-    assert "granularity" in names()["classifier", "efb"]
+    listed = names()
+    assert listed == names("--check")
+    assert "granularity" in listed["classifier", "efb"]
+    assert {"address", "seconds", "timeout"} <= listed["sensor", "wireless-daq"]
 
 
 def test_registering_in_process(level):

@@ -1,4 +1,5 @@
 import json
+import os
 import pickle
 import zipfile
 
@@ -149,3 +150,27 @@ def test_unregistered_extractors_and_missing_places_are_explained(level, path):
         Monitor(extractors=[level()]).save(path / "deeper")
     with pytest.raises(ModelFileError, match="No such file"):
         Monitor.load(path)
+
+
+def test_a_small_file_cannot_fill_the_memory(trained, path):
+    with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED) as archive:
+        archive.writestr("monitor.json", " " * 10**7)
+    with pytest.raises(ModelFileError, match="unpacks to 10,000,000"):
+        Monitor.load(path)
+    trained().save(path)
+    rewrite(path, lambda name, content: content.replace(b'"1.npy"', b'"0.npy"'))
+    with pytest.raises(ModelFileError, match="used twice"):
+        Monitor.load(path)
+
+
+def test_links_and_pipes_stay_what_they_are(level, path, tmp_path):
+    monitor, link = Monitor(extractors=[level()], tach_pulses=4), tmp_path / "link"
+    link.symlink_to(path)
+    monitor.save(link)
+    assert (link.is_symlink(), Monitor.load(path).tach_pulses) == (True, 4)
+    os.mkfifo(pipe := tmp_path / "pipe")
+    with pytest.raises(ModelFileError, match="not a file"):
+        Monitor.load(pipe)
+    with os.fdopen(os.open(pipe, os.O_RDONLY | os.O_NONBLOCK), "rb") as reader:
+        monitor.save(pipe)
+        assert (pipe.is_fifo(), reader.read(2)) == (True, b"PK")

@@ -43,12 +43,13 @@ def command(
     from cmsdk.archives.jobs import Job
     from cmsdk.results import describe
 
-    options.refuse_overwriting(report, *files, given["model"])
+    options.refuse_overwriting(report, given["model"])
     reading = batch_options.take_reading(given)
     job = Job(batch_options.make_monitor(**given), "diagnoses" if report else "records", reading)
     diagnoses = cmsdk.Diagnoses()
     verdicts: Counter[Any] = Counter()
-    for outcome in work_through(files, job, output=output, jobs=jobs, scheduler=scheduler):
+    work = work_through(files, job, output=output, jobs=jobs, scheduler=scheduler, report=report)
+    for outcome in work:
         diagnoses += outcome.diagnoses
         if outcome.error:
             click.echo(f"Error: {outcome.error}", err=True)
