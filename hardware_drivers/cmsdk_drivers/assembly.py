@@ -69,10 +69,10 @@ def assemble(
     gaps = [end for end, block in zip(ends, blocks[1:], strict=False) if block.after_gap]
     blank = Signal(rows[-1], fs=first.fs, start=first.start, gaps=gaps, notes=notes)
     tach = {"tach": blank.replace(unit="V")} if len(rows) > len(inputs) else {}
-    if tach:
-        rpm = _tach_speed(blank) or rpm
+    measured = _tach_speed(blank) if tach else None
+    blank = blank.replace(unit="g", rpm=measured or rpm)
     signals = {
-        one.name: _checked(blank.replace(samples=row, unit="g", rpm=rpm), one, place, blocks)
+        one.name: _checked(blank.replace(samples=row), one, place, blocks, turning=bool(measured))
         for place, (one, row) in enumerate(zip(inputs, rows, strict=False))
     }
     for housing in housings:
@@ -80,14 +80,18 @@ def assemble(
     return Capture(signals | tach, tach="tach" if tach else None, source=source)
 
 
-def _checked(signal: Signal, channel: Input, place: int, blocks: Sequence[Block]) -> Signal:
+def _checked(
+    signal: Signal, channel: Input, place: int, blocks: Sequence[Block], *, turning: bool
+) -> Signal:
     sensor = channel.sensor
     problems, notes = integrity.overload(signal.samples, min(sensor.range, blocks[0].limits[place]))
     problems += [block.problems[channel.name] for block in blocks if channel.name in block.problems]
     if readings := [block.bias[channel.name] for block in blocks if channel.name in block.bias]:
         problems += integrity.bias_problems(sensor, readings)
-    elif not problems and signal.rpm != 0:
-        problems += integrity.silence_problems(sensor, signal.samples)
+    if not problems and signal.rpm != 0:
+        problems += integrity.silence_problems(sensor, signal, turning=turning)
+        if not (problems or readings):
+            problems += integrity.cut_out_problems(sensor, signal.samples)
     if sensor.band and signal.fs / 2.56 > sensor.band[1]:
         notes.append(f"Above {sensor.band[1]:g} Hz the sensor's amplitudes are not calibrated.")
     return signal.replace(problems=dict.fromkeys(problems), notes=[*signal.notes, *notes])

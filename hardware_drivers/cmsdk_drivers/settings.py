@@ -30,6 +30,12 @@ def whole(value: Any, name: str, low: int = 0, high: int = 2**53) -> int:
     return int(result)
 
 
+def tach_input(value: Any, inputs: int) -> int | None:
+    """Which input a tachometer is on, for a device that has none set aside for it."""
+    name = "tach, the number of the tachometer's input,"
+    return None if value is None else whole(value, name, 0, inputs - 1)
+
+
 def flag(value: Any, name: str) -> bool:
     """True or False, given as itself or as text."""
     if str(value).casefold() not in ("true", "false"):

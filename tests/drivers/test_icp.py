@@ -3,7 +3,7 @@ import pytest
 
 import cmsdk
 from cmsdk import Monitor, Signal
-from cmsdk_drivers import ICP, SimulatedRig
+from cmsdk_drivers import ICP, SimulatedRig, integrity
 
 RIG = {"fs": 12_000, "seconds": 2}
 
@@ -60,6 +60,70 @@ def test_a_sensor_fault_is_bad_data_on_its_own_channel(mock_daq, connect, fault,
     daq.inject(fault, input=1, after=after)
     sound, broken = verdicts(connect(daq, channels=["603C01"] * 2, housings="ch0,ch1", **RIG))
     assert (sound.verdict, broken.verdict) == ("outer_race", "bad_data")
+
+
+def quiet_input(microvolts, hum=0):
+    """Simulated: a converter's noise, and mains hum with a third harmonic."""
+    turns = 2 * np.pi * 50.05 * np.arange(24_000) / 12_000
+    noise = np.random.default_rng(0).normal(0, microvolts, len(turns))
+    return Signal(
+        1e-6 * (noise + hum * (np.sin(turns) + 0.3 * np.sin(3 * turns))), fs=12_000, unit="V"
+    )
+
+
+@pytest.mark.parametrize("bias", [True, False], ids=["bias", "no bias"])
+@pytest.mark.parametrize("sensor", ["603C01", 100, 10])
+@pytest.mark.parametrize(("microvolts", "hum"), [(10, 0), (100, 0), (70, 400), (70, 20_000)])
+def test_electrical_noise_is_a_stop_and_never_healthy(
+    mock_daq, connect, microvolts, hum, sensor, bias
+):
+    daq = mock_daq(quiet_input(microvolts, hum), bias=bias, ideal=True)
+    (diagnosis,) = verdicts(connect(daq, channels=[sensor], **RIG))
+    assert (diagnosis.verdict, diagnosis.stopped) == ("bad_data", True)
+
+
+def test_silence_while_the_shaft_turns_is_a_sensor_fault(mock_daq, connect):
+    daq = mock_daq(quiet_input(30).replace(rpm=1797), bias=False)
+    (diagnosis,) = verdicts(connect(daq, tach=True, **RIG))
+    assert (diagnosis.verdict, diagnosis.stopped) == ("bad_data", False)
+
+
+def test_silence_beside_a_vibrating_sensor_is_a_sensor_fault(mock_daq, connect):
+    daq = mock_daq([SimulatedRig(**RIG).signal(), quiet_input(30)], bias=False)
+    sound, silent = verdicts(connect(daq, channels=["603C01"] * 2, housings="ch0,ch1", **RIG))
+    assert (sound.verdict, silent.verdict, silent.stopped) == ("outer_race", "bad_data", False)
+
+
+def test_smooth_vibration_at_a_high_rate_is_not_silence(mock_daq, connect):
+    tone = Signal(0.02 * np.sin(2 * np.pi * 137 * np.arange(50_000) / 1e5), fs=1e5)
+    (capture,) = connect(mock_daq(tone, bias=False), fs=1e5)
+    assert not capture[0].problems
+
+
+@pytest.mark.parametrize(
+    ("pattern", "gain", "facts"),
+    [
+        ("cwru/*.mat", 1, {}),
+        ("mfpt/*.mat", 1, {}),
+        ("adi/*", 10, {"fs": 20_000}),
+        ("ims/*", 1e-3, {"fs": 20_480}),
+    ],
+)
+def test_no_running_machine_is_taken_for_a_sensor_fault(data, pattern, gain, facts):
+    sensor = ICP.model("603C01")
+    paths = [path for path in data.glob(pattern) if not path.name.startswith(("982", "983"))]
+    assert len(paths) >= 4
+    for path in paths:
+        capture = cmsdk.read(path, **facts)
+        signals = {
+            name: one.replace(samples=gain * (one.samples - one.samples.mean()))
+            for name, one in capture.items()
+        }
+        for signal in integrity.cross_check(signals).values():
+            assert not signal.problems, path
+            assert not integrity.silence_problems(sensor, signal, turning=True), path
+            assert not integrity.cut_out_problems(sensor, signal.samples), path
+            assert not integrity.overload(signal.samples, sensor.range)[0], path
 
 
 def test_an_input_with_nothing_on_it_is_open(mock_daq, connect, ramp):

@@ -166,6 +166,12 @@ def test_a_tachometer_on_an_input_gives_the_speed(card):
     assert capture[0].rpm == pytest.approx(1797, rel=1e-4)
 
 
+@pytest.mark.parametrize("tach", [True, False, "true"])
+def test_a_truth_value_is_never_taken_for_the_tachometers_input(tach):
+    with pytest.raises(cmsdk.SettingError, match="number of the tachometer's input"):
+        sensor(tach=tach)
+
+
 def test_a_silent_device_times_out_or_can_be_closed(card, closed_while_reading):
     card.available = 0
     with pytest.raises(cmsdk.SensorError, match="nothing arrived"):

@@ -17,7 +17,7 @@ from cmsdk_drivers.assembly import Block
 from cmsdk_drivers.device import Interrupted
 from cmsdk_drivers.icp import ICP, Input, parse_inputs
 from cmsdk_drivers.sampler import Sampler
-from cmsdk_drivers.settings import number, sample_count, whole
+from cmsdk_drivers.settings import number, sample_count, tach_input
 
 _RATES = (8000, 11_025, 16_000, 22_050, 32_000, 44_100, 48_000)
 _FULL_SCALE_COUNTS = 2**23
@@ -86,7 +86,7 @@ class Digiducer(Sampler):
         if self.fs not in _RATES:  # The system would resample to any other, and not say so.
             raise SettingError(f"fs must be one of {', '.join(map(str, _RATES))}, not {fs!r}.")
         sample_count(self.seconds, self.fs)
-        self.tach = None if tach is None else whole(tach, "tach", 0, 1)
+        self.tach = tach_input(tach, 2)
         if self.tach is not None and [one.number for one in inputs] != [1 - self.tach]:
             raise SettingError("A tachometer needs one accelerometer, on the other input.")
         self._is_conditioner = bool(inputs)

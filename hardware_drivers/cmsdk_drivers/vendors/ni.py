@@ -14,7 +14,7 @@ from cmsdk_drivers.assembly import Block
 from cmsdk_drivers.device import Interrupted
 from cmsdk_drivers.icp import Input, parse_inputs
 from cmsdk_drivers.sampler import Sampler
-from cmsdk_drivers.settings import number, sample_count, whole
+from cmsdk_drivers.settings import number, sample_count, tach_input
 
 _MOST_INPUTS = 32
 _OVERRUNS = (-200279, -200361)  # Of the host's buffer and of the device's.
@@ -51,7 +51,7 @@ class NIDAQ(Sampler):
         self.device = str(device)
         self.fs = number(fs, "fs", 1, 1e7)
         sample_count(self.seconds, self.fs)
-        self.tach = None if tach is None else whole(tach, "tach", 0, _MOST_INPUTS - 1)
+        self.tach = tach_input(tach, _MOST_INPUTS)
         if self.tach in [one.number for one in self.inputs]:
             raise SettingError(f"Input {tach} cannot take both the tachometer and a sensor.")
 
