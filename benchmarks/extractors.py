@@ -125,8 +125,9 @@ def _scaling(bench: Bench, extractor: FeatureExtractor) -> None:
     name = f"{kind}, growth from 1 to 10 million samples as one segment: time"
     if bench.wants(name):
         jobs = {"small": _extracting(extractor, small), "large": _extracting(extractor, large)}
-        times = best_times(jobs)
-        bench.figure(name, times["large"] / times["small"], "x")
+        times = best_times(jobs | {"small sum": small.sum, "large sum": large.sum})
+        detail = f"numpy's sum {times['large sum'] / times['small sum']:.1f}x"
+        bench.figure(name, times["large"] / times["small"], "x", detail=detail)
 
 
 def _bare_numpy(bench: Bench) -> None:

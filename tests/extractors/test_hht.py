@@ -74,3 +74,9 @@ def test_ensembles_are_seeded(method):
         for seed in (1, 1, 2)
     )
     assert first == again != other
+
+
+def test_one_lowered_setting_takes_the_others_down_with_it():
+    assert HHT(max_imfs=2) == HHT(max_imfs=2, imfs=2)
+    features = HHT(resolution=100).extract(Segments(tone(100), FS))
+    assert [name for name in features if "-" in name][1::2] == ["hht_100-200_hz", "hht_300-400_hz"]

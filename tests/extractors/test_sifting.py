@@ -74,6 +74,16 @@ def test_what_does_not_oscillate_has_no_modes(samples):
     assert emd(samples).shape == (0, len(samples))
 
 
+@pytest.mark.parametrize("silent", [np.s_[2400:], np.s_[:5000], np.s_[2000:6000]], ids=str)
+@pytest.mark.parametrize("sifts", [None, 10])
+def test_modes_stay_bounded_across_a_silent_stretch(silent, sifts):
+    samples = noise(8192)
+    samples[silent] = 0
+    imfs = emd(samples, sifts=sifts)
+    assert imfs.var(axis=1).sum() < 10 * samples.var()
+    np.testing.assert_allclose(emd(-3 * samples, sifts=sifts)[:3], -3 * imfs[:3], atol=1e-3)
+
+
 def test_a_square_wave_is_one_mode():
     square = np.tile(np.repeat([1.0, -1.0], 60), 1000)
     np.testing.assert_allclose(emd(square + 0.3), [square], atol=1e-9)

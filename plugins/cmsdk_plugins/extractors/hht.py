@@ -29,7 +29,7 @@ class HHT(FeatureExtractor):
     - `hht_imf_1` to `hht_imf_8`: every IMF's share of the variance, fastest first; 0 if absent.
 
     Attributes:
-        imfs: How many IMFs to choose.
+        imfs: How many IMFs to choose; at most `max_imfs`.
         band: The range of the marginal spectrum, in Hz.
         resolution: Its step, in Hz.
         bands: How many features it is summed into; at most one a step.
@@ -64,8 +64,8 @@ class HHT(FeatureExtractor):
         )
         settings.store(
             self,
-            imfs=settings.whole(self.imfs, "imfs", 1, self.max_imfs),
-            bands=settings.whole(self.bands, "bands", 1, self._steps),
+            imfs=min(settings.whole(self.imfs, "imfs", 1, MOST_IMFS), self.max_imfs),
+            bands=min(settings.whole(self.bands, "bands", 1, _MOST_STEPS), self._steps),
         )
         if self.sifts is not None:
             settings.store(self, sifts=settings.whole(self.sifts, "sifts", 1, MOST_SIFTS))

@@ -4,6 +4,8 @@ The extrema of both kinds share one array of knots. They alternate, so the even 
 envelope and the odd knots the other, and both splines are solved in a single sweep.
 """
 
+import math
+
 import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
 from numpy import uint64  # An unsigned index spares numba its check for a negative one.
@@ -23,6 +25,8 @@ _FEWEST_EXTREMA = 4
 _SETTLED = 0.01  # The envelopes' mean holds this share of a finished mode's energy, or less.
 _SIFT_LIMIT = 30
 _NEGLIGIBLE = 1e-12  # A residue with this share of the variance is rounding error.
+_OVERSHOOT = 4.0  # Modes with this many times the variance mostly cancel one another.
+_DITHER = 1e-6
 
 
 def emd(samples: ArrayLike, max_imfs: int = 8, sifts: int | None = None) -> np.ndarray:
@@ -60,7 +64,15 @@ def decompose(residue: np.ndarray, max_imfs: int, sifts: int | None) -> np.ndarr
     # Unlike numba, numpy asks for huge pages, which long rows fill much faster.
     imfs = np.empty((max_imfs, residue.size))
     positions = np.empty(residue.size + 2 * _MIRRORED, np.int64)
-    return imfs[: _sift(residue, imfs, sifts or 0, positions, np.empty((3, positions.size)))]
+    room = sifts or 0, positions, np.empty((3, positions.size))
+    modes = imfs[: _sift(residue, imfs, *room)]
+    if np.einsum("ij,ij", modes, modes) > _OVERSHOOT * residue.size:
+        # Splines swing wildly across a stretch without extrema. Faint noise pins them down.
+        residue += modes.sum(axis=0)
+        dither = math.copysign(_DITHER, residue[0])
+        residue += dither * np.random.default_rng(0).standard_normal(residue.size)
+        modes = imfs[: _sift(residue, imfs, *room)]
+    return modes
 
 
 @kernel
