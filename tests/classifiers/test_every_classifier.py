@@ -146,6 +146,7 @@ def test_bad_rows_are_refused_and_nothing_is_lost(model, rows, labels, message):
         EFB(max_rules=0),
         EFB(granularity=2.5),
         SOFBIS(chunk_size=0),
+        SOFBIS(chunk_size=10**6),
         FBLS(rules=0),
         FBLS(ridge=float("nan")),
         FBLS(random_state=-1),

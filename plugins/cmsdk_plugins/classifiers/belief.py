@@ -96,8 +96,9 @@ class BeliefClassifier(OnlineClassifier):
         return list(names)
 
     def _check_settings(self) -> None:
-        self._require_counts("chunk_size", "max_rules")
-        self._require_counts("granularity", least=0)
+        self._require_counts("max_rules")
+        self._require_counts("chunk_size", most=5000)  # Memory grows with its square.
+        self._require_counts("granularity", least=0, most=100)
 
     def _reset(self) -> None:
         features = self.n_features_in_

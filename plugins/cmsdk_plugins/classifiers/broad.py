@@ -80,9 +80,9 @@ class BroadClassifier(OnlineClassifier):
         raise NotImplementedError
 
     def _check_settings(self) -> None:
-        self._require_counts("enhancement_nodes", least=0)
+        self._require_counts("enhancement_nodes", least=0, most=20_000)
         if not (self.random_state is None or isinstance(self.random_state, np.random.RandomState)):
-            self._require_counts("random_state", least=0)
+            self._require_counts("random_state", least=0, most=2**64)
         if not (
             isinstance(self.ridge, float | int | np.number) and 0 <= float(self.ridge) < math.inf
         ):
@@ -107,7 +107,7 @@ class BroadClassifier(OnlineClassifier):
         earlier_sizes = self.class_sizes_
         self._sample(rows, labels)
         self.class_sizes_ = earlier_sizes + np.bincount(labels, minlength=len(self.classes_))
-        if (self.class_sizes_ >= self.layout_due_).any():
+        if np.count_nonzero(self.class_sizes_ >= self.layout_due_):
             self._start_layer()
             rows_each = earlier_sizes[earlier_labels] / np.bincount(earlier_labels)[earlier_labels]
             products = self.ridge * np.eye(len(self.node_targets_))

@@ -103,7 +103,7 @@ class EFB(BeliefClassifier):
     def _rule_limit(self, rules: RuleBase) -> int:
         """The size at which the base is full. It changes only when rules merge."""
         merged_rows = self.class_sizes_.sum() - len(rules.centres)
-        size = 2.0 ** (min(self.granularity, 32) - 6) * (1024 + merged_rows)
+        size = 2.0 ** (self.granularity - 6) * (1024 + merged_rows)
         return min(self.max_rules, int(size))
 
     def _voter(self) -> Voter:

@@ -70,13 +70,13 @@ class OnlineClassifier(ClassifierMixin, BaseEstimator, cmsdk.Classifier):
         """Rows x classes, none negative and some positive in each row."""
         raise NotImplementedError
 
-    def _require_counts(self, *names: str, least: int = 1) -> None:
+    def _require_counts(self, *names: str, least: int = 1, most: int = 10**9) -> None:
         for name in names:
             value = getattr(self, name)
-            if not isinstance(value, int | np.integer) or value < least:
+            if not isinstance(value, int | np.integer) or not least <= value <= most:
                 raise cmsdk.SettingError(
                     f"{type(self).__name__}'s {name} is {value!r}. "
-                    f"Give a whole number of {least} or more."
+                    f"Give a whole number from {least} to {most:,}."
                 )
 
     def _require_fitted(self) -> None:
@@ -102,16 +102,16 @@ class OnlineClassifier(ClassifierMixin, BaseEstimator, cmsdk.Classifier):
         self.classes_ = every
         if len(every) > len(known):
             self._add_classes(functools.partial(_spread, np.searchsorted(every, known), len(every)))
-        self._learn(rows, np.searchsorted(every, y))
+        self._learn(rows, every.searchsorted(y))
         return self
 
     def _query_rows(self, X: Any) -> np.ndarray:
         self._require_fitted()
-        with _as_data_error():
-            if not (_is_plain(X) and self._has_training_columns(X)):
+        if not (_is_plain(X) and self._has_training_columns(X)):
+            with _as_data_error():
                 X = validate_data(self, X, reset=False, dtype=np.float64)
                 _refuse_huge(X)
-            return _kernel_rows(X)
+        return _kernel_rows(X)
 
     def _has_training_columns(self, X: np.ndarray) -> bool:
         return X.shape[1] == self.n_features_in_ and not hasattr(self, "feature_names_in_")
@@ -132,7 +132,7 @@ def _is_plain(X: Any) -> bool:
         and X.dtype == np.float64
         and X.ndim == 2
         and X.size > 0
-        and bool(np.abs(X).max() <= _LARGEST_VALUE)
+        and bool(np.vdot(X, X) <= _LARGEST_VALUE**2)
     )
 
 
@@ -161,7 +161,7 @@ def _kernel_rows(X: np.ndarray) -> np.ndarray:
 
 def _all_labels(known: np.ndarray, y: np.ndarray, classes: Any) -> np.ndarray:
     if classes is None and known.dtype.kind == y.dtype.kind != "O":
-        if len(known) and (known.take(known.searchsorted(y), mode="clip") == y).all():
+        if set(known.tolist()).issuperset(y.tolist()):
             return known
         return np.union1d(known, y)
     return unique_labels(*(part for part in (known, y, classes) if part is not None and len(part)))

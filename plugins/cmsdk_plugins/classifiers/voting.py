@@ -24,9 +24,7 @@ class NearestRules:
 
     def __init__(self, rules: RuleBase, metric: np.ndarray) -> None:
         self._columns, self._metric = np.ascontiguousarray(rules.centres.T), metric
-        self._support = rules.support
-        self._beliefs = rules.counts / self._support[:, None]
-        self._owners = rules.counts.argmax(axis=1).view(np.uint64)
+        self._owners, self._support, self._beliefs = _conclusions(rules.counts)
 
     def __call__(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Each rule's vote for each row, and each class's score."""
@@ -37,6 +35,19 @@ class NearestRules:
         rules = self._columns, self._owners, self._support
         _divide_by_blend_gaps(rows, *rules, self._metric, votes, radii, scores)
         return votes, scores
+
+
+@kernel
+def _conclusions(counts: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Each rule's one class, its support and its beliefs."""
+    owners, support = np.empty(len(counts), np.uint64), np.empty(len(counts))
+    beliefs = np.zeros(counts.shape)
+    for rule in range(len(counts)):
+        owner = 0
+        for label in range(counts.shape[1]):
+            owner += label * (counts[rule, label] > 0)
+        owners[rule], support[rule], beliefs[rule, owner] = owner, counts[rule, owner], 1.0
+    return owners, support, beliefs
 
 
 @kernel

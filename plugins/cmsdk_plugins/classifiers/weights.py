@@ -108,7 +108,7 @@ def relevance_weights(moments: Moments) -> tuple[np.ndarray, np.ndarray]:
     No more features earn weight than there are rows, so that many weak ones cannot drown the best.
     """
     differences = _class_differences(*moments)
-    rows, classes = float(moments.sizes.sum()), int(np.count_nonzero(moments.sizes))
+    rows, classes = sum(moments.sizes.tolist()), int(np.count_nonzero(moments.sizes))
     varying = max(1, int(np.count_nonzero(differences[0])))
     chance = 1.0
     if 1 < classes < rows:
@@ -118,7 +118,7 @@ def relevance_weights(moments: Moments) -> tuple[np.ndarray, np.ndarray]:
     weights, scales = np.zeros(differences.shape[1]), np.empty(differences.shape[1])
     _weigh(differences, chance, _CERTAIN**2 / rows, varying, weights, scales)
     _resolve_near_classes(*moments, differences, chance, scales)
-    return weights / (weights.sum() or 1), scales
+    return weights, scales
 
 
 @kernel
@@ -130,7 +130,7 @@ def _resolve_near_classes(
     chance: float,
     scales: np.ndarray,
 ) -> None:
-    """Narrow each scale until every clean gap between two classes counts as a full spread.
+    """Narrow each scale until every clean gap between two classes counts as half a spread or more.
 
     Otherwise one far class, such as a severe fault, would make all the others look alike.
     """
@@ -141,11 +141,12 @@ def _resolve_near_classes(
         for one in range(len(sizes)):
             for other in range(one if sizes[one] >= _FEWEST_ROWS else 0):
                 gap = abs(means[one, feature] - means[other, feature])
-                if sizes[other] >= _FEWEST_ROWS and gap < scales[feature] * spread_share:
+                narrower = 2 * gap / spread_share
+                if sizes[other] >= _FEWEST_ROWS and narrower < scales[feature]:
                     spreads = math.sqrt(scatter[one, feature] / (sizes[one] - 1))
                     spreads += math.sqrt(scatter[other, feature] / (sizes[other] - 1))
                     if gap > _CLEAN_GAP * spreads + 1e-9 * scales[feature]:
-                        scales[feature] = gap / spread_share
+                        scales[feature] = narrower
 
 
 @kernel
@@ -157,7 +158,7 @@ def _weigh(
     weights: np.ndarray,
     scales: np.ndarray,
 ) -> None:
-    total = 0.0
+    total = overall = 0.0
     for feature in range(len(weights)):
         by_means, by_spreads = differences[1, feature], differences[2, feature]
         excess = max(by_means - chance, 0.0) + max(by_spreads - _TAILS * chance, 0.0)
@@ -172,3 +173,6 @@ def _weigh(
             share = _EVEN_SHARE / varying + (1 - _EVEN_SHARE) * earned
             # Differences count against the spread within a class.
             weights[feature] = share / math.sqrt(1 - _MOST_EXPLAINED * differences[1, feature])
+            overall += weights[feature]
+    for feature in range(len(weights)):
+        weights[feature] /= overall or 1.0
