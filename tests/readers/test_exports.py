@@ -73,6 +73,8 @@ EXPORTS = {
     "colon before the fraction": ("time,x", "{moment:%H:%M:%S:%f},{x}", {"x": None}),
     "time in a phrase": ("x,Time since start in ms", "{x},{ms}", {"x": None}),
     "unit in camel case": ("timeMs,accX", "{ms},{x}", {"accX": None}),
+    "wide brackets": ("时间\uff08ms\uff09,x\uff08g\uff09", "{ms},{x}", {"x": "g"}),
+    "units twice": ("t (ms),x (g)\nms,g", "{ms},{x}", {"x": "g"}),
     "calendar columns": (
         "year,month,day,hour,minute,second,x",
         "2024,3,25,10,0,{t},{x}",
@@ -224,3 +226,34 @@ def test_a_last_number_that_is_merely_short_is_not_truncated(read):
 def test_text_that_ends_in_zero_bytes_is_truncated(read):
     with pytest.raises(cmsdk.ReadError, match="truncated"):
         read(rows("{t},{x}") + "\0" * 500)
+
+
+@pytest.mark.parametrize("above", ["25600", "300\n25600", "Sample rate:\n25600", "0"])
+def test_a_bare_number_above_the_samples_is_no_impact(read, above):
+    biased = "".join(f"{2.5 + x / 100}\n" for x, _ in samples(300))
+    with pytest.raises(cmsdk.ReadError, match="may be a setting or a name"):
+        read(f"{above}\n{biased}", fs=FS)
+    assert read(f"x\n25600\n{biased}", fs=FS)[0].samples[0] == 25_600
+
+
+@pytest.mark.parametrize("start", ["about 0.12573", "0.5\n0.25\nNote:"])
+def test_text_among_the_first_samples_loses_none(read, start):
+    with pytest.raises(cmsdk.ReadError, match="is not a number"):
+        read(f"x\n{start}\n{rows('{x}')}", fs=FS)
+
+
+def test_a_column_with_units_in_its_cells_is_reported(read):
+    (signal,) = read(f"x,y\n{rows('{x},{y} g')}", fs=FS).values()
+    assert signal.notes == ("Column 2 is not read: '-0.1321 g' is not a plain number.",)
+
+
+def test_stamps_that_run_backwards_on_the_whole_give_no_rate(read):
+    stamps = [0, 1e-4, 50, *np.arange(2, 7) * 1e-4]
+    with pytest.raises(cmsdk.MissingInfoError, match="--fs"):
+        read(
+            "time,x\n" + "".join(f"{t},{x}\n" for t, (x, _) in zip(stamps, samples(8), strict=True))
+        )
+
+
+def test_a_first_0_that_may_be_a_name_is_reported(read):
+    assert "pandas" in read(f"0\n{rows('{x}')}", fs=FS)[0].notes[0]

@@ -36,6 +36,7 @@ STRUCTS = {
         {"Sample_rate": FS, "AI_1": X, "AI_2": Y[::2], "Data1_time_AI_2": TIME[::2]},
         {"AI_1": (FS, None, None), "AI_2": (FS / 2, None, None)},
     ),
+    "careless name": ({"temp": X, "fs": FS}, {"temp": (FS, None, None)}),
     "speed log": ({"x": X, "Ts": 1 / FS, "rpm": np.full(10, 1480)}, {"x": (FS, 1480, None)}),
 }
 

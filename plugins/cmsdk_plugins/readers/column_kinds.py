@@ -72,7 +72,7 @@ def swings(steps: np.ndarray) -> bool:
 
 def refuse_mixed_channels(name: str, labels: Sequence[Any]) -> None:
     """Refuse a table with rows of several channels, as a column's first and last cells show."""
-    *texts, last = map(str, labels)
+    *texts, last = map(str, labels or [""])
     turns = list(dict.fromkeys(texts))
     take_turns = 1 < len(turns) <= len(texts) / 4 and texts[len(turns) :] == texts[: -len(turns)]
     in_blocks = role(name) == "source" and len(texts) > 16 and len(turns) == 1 and last != turns[0]

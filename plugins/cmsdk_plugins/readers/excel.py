@@ -1,6 +1,5 @@
 """Excel and OpenDocument workbooks, through calamine."""
 
-import zipfile
 from pathlib import Path
 from typing import Any
 
@@ -28,7 +27,9 @@ class ExcelReader(Reader):
         calamine = import_extra("python_calamine", extra="excel")
         with path.open("rb") as file:
             if file.read(2) == b"PK":
-                _check_archive(file)
+                storage.check_size(
+                    sum(one.file_size for one in storage.open_archive(file).infolist())
+                )
             file.seek(0)
             book = calamine.CalamineWorkbook.from_filelike(file)
         sheets = {name: _rows(book, name) for name in book.sheet_names}
@@ -54,13 +55,6 @@ class ExcelReader(Reader):
                 for name, one in channels.items()
             }
         )
-
-
-def _check_archive(file: Any) -> None:
-    try:
-        storage.check_size(sum(entry.file_size for entry in zipfile.ZipFile(file).infolist()))
-    except zipfile.BadZipFile as error:
-        raise ReadError("It is truncated: its index is missing. Copy or save it again.") from error
 
 
 def _rows(book: Any, sheet: str) -> list[list[Any]]:

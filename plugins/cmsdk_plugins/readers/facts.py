@@ -38,7 +38,7 @@ _AMOUNT = re.compile(
     r"(?:CH\d:)?(\d{1,3}(?:\s\d{3})+|\d[\d.,]*(?:[eE][-+]?\d+)?)"
     r"\s*[(\[]?([^\d\s]\S*?|1/min)?[)\]]?(?: \(?per channel\)?)?"
 )
-_BRACKETED = re.compile(r"(.*?)[\s_]*[(\[]\s*(?:in )?([^()\[\]]*?)\s*[)\]]")
+_BRACKETED = re.compile(r"(.*?)[\s_]*[(\[\uff08]\s*(?:in )?([^()\[\]]*?)\s*[)\]\uff09]")
 _SUFFIXED = re.compile(r"(.+?)(?: in | / |[\s_/]|(?<=[a-z])(?=[A-Z]))([^\s_]+)")
 _TIME_WORD = re.compile(r"(?<![a-z])(time|timestamp|elapsed)(?![a-z])|zeit\b", re.IGNORECASE)
 _ROLES = {

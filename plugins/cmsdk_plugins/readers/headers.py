@@ -107,7 +107,7 @@ def column_headers(names: Row, units: Row, width: int) -> list[str]:
     headers = []
     for name, written in pairs:
         unit = written.strip("()[]-= ") if _is_unit(written) else ""
-        headers.append(f"{name} ({unit})" if unit else name)
+        headers.append(f"{name} ({unit})" if unit and split_unit(name)[1] != unit else name)
     return headers + [""] * (width - len(headers))
 
 

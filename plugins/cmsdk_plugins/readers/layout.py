@@ -3,14 +3,15 @@
 import itertools
 import re
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import attrs
 
 from cmsdk import ReadError
-from cmsdk_plugins.readers import cells
+from cmsdk_plugins.readers import cells, doubtful_numbers
 from cmsdk_plugins.readers.column_kinds import refuse_mixed_channels
+from cmsdk_plugins.readers.columns import merged
 from cmsdk_plugins.readers.facts import stated_facts
 from cmsdk_plugins.readers.headers import Row, column_headers, counts_up, header_rows, settings_in
 
@@ -18,10 +19,9 @@ HEAD_ROWS = 1000  # The samples must start within these.
 TYPICAL_ROWS = 24
 _LOOKED_AT = 64
 SIDE_NOTE_ROWS = 40  # Beside the samples, settings and sums stand within these.
+_WITH_UNIT = re.compile(r"[-+]?\d+([.,]\d+)?\s*[^\W\d]\S*")
+_AFTER_A_WORD = re.compile(r"[^:=]*\s-?\d+[.,]\d{4,}")
 _NUMBERS_ONLY = re.compile(r"[-+\s.,;|(]*\d[-+\d\s.,;|()eE]*")
-_POSSIBLY_GROUPED = re.compile(r"-?[1-9]\d{0,2}[.,]\d{3}")
-_BELOW_ONE = re.compile(r"-?0[.,]\d{3,}")
-_THOUSANDS = re.compile(r"-?[1-9](\d{3,}|\d{0,2}([.,]\d{3})+)")
 
 
 @attrs.frozen
@@ -68,19 +68,39 @@ def find_layout(rows: Sequence[Row], last: Row, separator: str = "\t") -> Layout
     if first and _is_spoilt(rows[first - 1], rows[max(first - 2, 0)], kinds):
         first -= 1
     top = list(rows[first : first + _LOOKED_AT])
-    for at in (at for at, kind in enumerate(kinds) if kind == "number"):
-        _refuse_lost_points([row[at].strip() for row in top if len(row) > at], at)
-        _refuse_thousands((row[at].strip() for row in rows[first:] if len(row) > at), at)
     above = [[cell.strip() for cell in row] for row in rows[:first] if cells.trimmed(row)]
     names, units = header_rows(above, kinds, top[0])
     settings = settings_in([row for row in above if row not in (names, units)], separator)
     beside = _beside([names, units, *top[:SIDE_NOTE_ROWS]], kinds)
     headers = column_headers(names, units, len(kinds))
-    for at in (at for at, kind in enumerate(kinds) if kind == "text"):
-        full = (row for row in [*top, last] if len(row) == len(kinds))
-        refuse_mixed_channels(headers[at], [row[at].strip() for row in full])
+    layout = Layout(first, kinds, headers, names)
+    _check_numbers(layout, top, rows[first:])
+    notes = _check_texts(layout, [*top, last])
+    if not above and top[0] == ["0"] and len(top) > 1 and all("." in "".join(r) for r in top[1:]):
+        notes.append("The 0 in the first row is read as a sample. pandas writes it as a name.")
     stated = stated_facts(settings + settings_in(beside, separator))
-    return Layout(first, kinds, headers, names, stated)
+    return attrs.evolve(layout, stated=merged(stated, {"notes": notes}))
+
+
+def _check_numbers(layout: Layout, top: list[Row], rows: Sequence[Row]) -> None:
+    headed = layout.header_row and not layout.header_row[0].endswith(":")
+    for at in (at for at, kind in enumerate(layout.kinds) if kind == "number"):
+        column = [row[at].strip() for row in top if len(row) > at]
+        doubtful_numbers.refuse_lost_points(column, at)
+        doubtful_numbers.refuse_thousands((row[at].strip() for row in rows if len(row) > at), at)
+        if at == 0 and not headed:
+            doubtful_numbers.refuse_bare_settings(column, layout.first + 1)
+
+
+def _check_texts(layout: Layout, rows: list[Row]) -> list[str]:
+    """The remarks on columns of text that hold measurements, such as "0.25 g"."""
+    notes = []
+    for at in (at for at, kind in enumerate(layout.kinds) if kind == "text"):
+        column = [row[at].strip() for row in rows if len(row) > at]
+        refuse_mixed_channels(layout.headers[at], column)
+        if 2 * len(set(filter(_WITH_UNIT.fullmatch, column))) > len(column):
+            notes.append(f"Column {at + 1} is not read: {column[0]!r} is not a plain number.")
+    return notes
 
 
 def _beside(rows: Sequence[Row], kinds: Sequence[str]) -> list[Row]:
@@ -132,15 +152,16 @@ def _first_samples(rows: Sequence[Row], kinds: Sequence[str]) -> int:
     seen = [cells.trimmed(row) for row in rows[:first]]
     for last, following in itertools.pairwise([first, *itertools.islice(starts, 8)]):
         between = map(cells.trimmed, rows[last + 1 : following])
-        if any(_heads_samples(row, kinds) and row not in seen for row in between):
+        labelled = following > last + 1 and _is_label(rows[last - 1]) and _is_label(rows[last + 1])
+        if labelled or any(_is_names(row, kinds) and row not in seen for row in between):
             first = following
     if len(kinds) == 1:
         return _first_in_one_column(rows, first)
     return first
 
 
-def _heads_samples(row: Row, kinds: Sequence[str]) -> bool:
-    return _is_names(row, kinds) or (len(row) == 1 and row[0].rstrip().endswith(":"))
+def _is_label(row: Row) -> bool:
+    return "".join(row).rstrip().endswith(":")
 
 
 def _first_in_one_column(rows: Sequence[Row], first: int) -> int:
@@ -159,6 +180,8 @@ def _is_spoilt(row: Row, above: Row, kinds: Sequence[str]) -> bool:
     if len(row) != len(kinds) or cells.is_comment(row[0]) or stated_facts(settings_in([row], "\t")):
         return False
     first, *others = (cell for cell, kind in zip(row, kinds, strict=True) if kind != "missing")
+    if len(kinds) == 1 and _AFTER_A_WORD.fullmatch(first):
+        return True
     if cells.is_spoilt(first) and all(map(cells.is_spoilt, others)):
         return True
     numbers = [cell for cell, kind in zip(row[1:], kinds[1:], strict=True) if kind == "number"]
@@ -203,36 +226,4 @@ def _refuse_lost_rows(above: Sequence[Row]) -> None:
         raise ReadError(
             f"Its numbers are laid out one way from line {numeric[0] + 1} and another from line "
             f"{len(above) + 1}. Give every row the same cells."
-        )
-
-
-def _refuse_thousands(column: Iterable[str], position: int) -> None:
-    """Among whole numbers, 1,234 may be a thousand times what it seems."""
-    marked, whole = "", False
-    for cell in filter(None, column):
-        if _POSSIBLY_GROUPED.fullmatch(cell):
-            marked = marked or cell
-        elif cell.lstrip("-").isdecimal():
-            whole = whole or abs(float(cell)) >= 100
-        else:
-            return
-    if whole and marked:
-        raise ReadError(
-            f"Column {position + 1} holds whole numbers and {marked}, which can be "
-            "read in two ways. Export it without thousands separators."
-        )
-
-
-def _refuse_lost_points(column: Sequence[str], position: int) -> None:
-    """A spreadsheet set to the other decimal mark leaves 0.1234 alone, and makes 1.2345 12345."""
-    large = list(filter(_THOUSANDS.fullmatch, column))
-    surely_large = [cell for cell in large if not _POSSIBLY_GROUPED.fullmatch(cell)]
-    if not surely_large:
-        return
-    small = [cell for cell in column if _BELOW_ONE.fullmatch(cell)]
-    if len(small) > 2 and len(small) + len(large) > 0.9 * len(column):
-        raise ReadError(
-            f"Column {position + 1} holds both {small[0]} and {surely_large[0]}, and nothing "
-            "between. A spreadsheet has taken its decimal marks for thousands separators. "
-            "Use the original file."
         )

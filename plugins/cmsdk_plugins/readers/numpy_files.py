@@ -121,10 +121,7 @@ def _single(path: Path, file: IO[bytes]) -> Any:
 
 
 def _archive(path: Path, file: IO[bytes]) -> dict[str, Any]:
-    try:
-        archive = zipfile.ZipFile(file)
-    except zipfile.BadZipFile as error:
-        raise ReadError("It is truncated: its index is missing. Copy or save it again.") from error
+    archive = storage.open_archive(file)
     entries = [entry for entry in archive.infolist() if entry.filename.endswith(".npy")]
     packed = sum(entry.file_size for entry in entries if entry.compress_type)
     if packed > _MAX_UNPACKED_BYTES:

@@ -1,8 +1,9 @@
 """When samples are held in memory, when they stay in the file, and when a file is too large."""
 
+import zipfile
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 import numpy as np
 
@@ -59,6 +60,13 @@ def check_size(size: float) -> None:
             f"{MAX_LOADED_BYTES / 1e9:g} GB. Split it, or save it as WAV, TDMS or NumPy, "
             "which are read a window at a time."
         )
+
+
+def open_archive(file: IO[bytes]) -> zipfile.ZipFile:
+    try:
+        return zipfile.ZipFile(file)
+    except zipfile.BadZipFile as error:
+        raise ReadError("It is truncated: its index is missing. Copy or save it again.") from error
 
 
 def check_complete(size: int, promised: int, what: str = "bytes") -> None:

@@ -33,7 +33,7 @@ def time_facts(stamps: Any, seconds: float, name: str) -> dict[str, Any]:
     """Channel fields from stamps, of which 1 lasts `seconds`. Long columns go block by block."""
     blocks = range(0, max(len(stamps) - 1, 1), _BLOCK)
     found = {first: _fit(part(stamps, first, first + _BLOCK + 1)) for first in blocks}
-    fits = [fit for fit in found.values() if fit is not None]
+    fits = [fit for fit in found.values() if fit is not None and fit.step > 0]
     if not fits:
         return {"notes": (f"The stamps in {name} advance too seldom to give a rate.",)}
     span = sum(fit.span for fit in fits)

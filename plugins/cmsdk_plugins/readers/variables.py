@@ -44,7 +44,10 @@ class Unreadable:
 def to_channels(variables: Mapping[str, Any]) -> dict[str, Channel]:
     """Every series, named as in `pump.drive_end` or `data[2]`, with the settings nearest to it."""
     refused: list[str] = []
-    columns = vibration_in(_group(variables, "", refused), refused, {}, {})
+    root = _group(variables, "", refused)
+    columns = vibration_in(root, refused, {}, {})
+    if not columns and len(root.columns) == 1 and root.columns[0].kind == "annotation":
+        columns = [root.columns[0].under(root.stated)]  # Alone, "temp" is only a careless name.
     if any(len(column.values) >= SHORTEST_RECORDING for column in columns):
         columns = [one for one in columns if len(one.values) >= SHORTEST_RECORDING]
     elif refused:
