@@ -111,8 +111,6 @@ class Plant:
             keywords["bearing"] = relative_to(self.folder, keywords["bearing"])
         if isinstance(keywords.get("channel"), list) and "groups" not in keywords:
             keywords |= {"groups": {point.name: keywords["channel"]}}
-        if keywords.get("groups"):
-            keywords["channel"] = []
         try:
             monitor = self._make_monitor(point, keywords)
         except Exception as error:
@@ -123,6 +121,8 @@ class Plant:
             )
         if len(monitor.groups) > 1:
             raise SettingError("groups: a point is one bearing. Give each group its own [[point]].")
+        for members in monitor.groups.values():
+            monitor.channel = members  # The capture's other channels are not this point's.
         return monitor
 
     def _make_monitor(self, point: PointTable, keywords: dict[str, Any]) -> Monitor:

@@ -6,7 +6,7 @@ import math
 import threading
 import time
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 
 from cmsdk.errors import SensorError
@@ -16,7 +16,7 @@ from cmsdk.plant.scheduler import Collector, Shift
 
 _MISSED_INTERVALS = 3  # A folder that gets no file for this long counts as dead.
 _PATIENCE = 15.0  # Seconds to wait for a sister folder that makes no progress.
-_SCAN_SHARE = 0.05  # Of the time, at most, goes to looking through a large folder.
+_SCAN_SHARE = 0.2  # Of one core, at most, goes to looking through all of a plant's folders.
 
 
 class InboxCollector(Collector):
@@ -29,6 +29,7 @@ class InboxCollector(Collector):
     def __init__(self, feed: Feed, shift: Shift, done: Callable[[str], Mapping[str, str]]) -> None:
         super().__init__(feed, shift)
         self.sisters: set[InboxCollector] = set()
+        self.scan_share = _SCAN_SHARE
         self._done = {station.name: done(station.name) for station in feed.stations}
         self._last_arrival = self._last_progress = time.monotonic()
         self._next_time = -math.inf
@@ -44,7 +45,7 @@ class InboxCollector(Collector):
                     scanning = self._sweep()
             finally:
                 self._advance(math.inf)
-            pause = max(self.sensor.poll_seconds, scanning / _SCAN_SHARE)
+            pause = max(self.sensor.poll_seconds, scanning / self.scan_share)
             if self.shift.once or self.shift.over.wait(pause):
                 return
 
@@ -117,10 +118,11 @@ class InboxCollector(Collector):
             self._turn.wait(0.5)
 
 
-def introduce(inboxes: Iterable[InboxCollector]) -> None:
-    """Tell each inbox which others serve the same machines."""
+def introduce(inboxes: Sequence[InboxCollector]) -> None:
+    """Tell each inbox which others serve the same machines, and share out the time for scanning."""
     by_machine: dict[str, set[InboxCollector]] = defaultdict(set)
     for inbox in inboxes:
+        inbox.scan_share = _SCAN_SHARE / len(inboxes)
         for station in inbox.stations:
             by_machine[station.table.machine].add(inbox)
     for sisters in by_machine.values():

@@ -74,7 +74,7 @@ class Service:
             else scheduler.LiveCollector(feed, shift)
             for feed in plant.feeds.values()
         ]
-        backlog.introduce(one for one in collectors if isinstance(one, backlog.InboxCollector))
+        backlog.introduce([one for one in collectors if isinstance(one, backlog.InboxCollector)])
         couriers = [Courier(plant.history_path, name, sink) for name, sink in plant.sinks.items()]
         for thread in (*couriers, upkeep, *collectors):
             thread.start()

@@ -88,7 +88,7 @@ def test_paths_start_at_the_plant_file_and_points_offer_the_monitors_choices(sit
     cmsdk.write_capture(site.recordings / "a.npz", cmsdk.Capture(bare))
     site.write(
         site.POINT + 'model = "pump.cmsdk"\nbearing = "mine.csv:X1"\nchannel = ["x", "y"]\n'
-        'tach = "tach"\nmachine_class = "group2-rigid"'
+        'tach = "tach"\ntach_pulses = 1\nmachine_class = "group2-rigid"'
     )
     site.toml.write_bytes(b"\xef\xbb\xbf" + site.toml.read_bytes().replace(b"\n", b"\r\n"))
     assert site.run() == 1

@@ -178,3 +178,12 @@ def test_a_file_that_is_overwritten_with_rubbish_again_and_again_alarms(site):
         site.run()
     assert site.verdicts() == ["bad_data"] * 3
     assert [alarm.verdict for alarm in site.alarms()] == ["bad_data"]
+
+
+def test_a_pattern_reaches_into_subfolders_but_not_hidden_ones(tmp_path):
+    root = tmp_path / "line [1]"
+    for name in ("a.csv", "a.wav", "2027/01/b.csv", ".trash/c.csv"):
+        (root / name).parent.mkdir(parents=True, exist_ok=True)
+        (root / name).write_text("1\n")
+    found = folder.Folder(root, pattern="**/*.csv", settle=0).finished()
+    assert sorted(found) == ["2027/01/b.csv", "a.csv"]

@@ -1,5 +1,6 @@
 """A folder that a data logger writes recordings into."""
 
+import glob
 import os
 import stat
 import time
@@ -15,6 +16,7 @@ _NOT_RECORDINGS = (
     *(".db", ".db-wal", ".db-shm", ".lock", ".toml", ".cmsdk", ".html", ".jsonl"),
     *(".tdms_index", ".ini", ".log", ".md", "readme", "readme.txt"),
 )
+_PASSED_OVER = _UNFINISHED + _NOT_RECORDINGS
 _LONG_SETTLED = 30  # A file this many times older than `settle` needs no watching.
 
 
@@ -51,7 +53,7 @@ class Folder(cmsdk.Inbox):
         self.path, self.pattern, self.settle = Path(path), pattern, settle
         self.fs, self.rpm, self.unit = fs, rpm, unit
         self._watched: dict[str, tuple[str, float]] = {}  # Name -> version, and when it is ripe.
-        self._undecodable: dict[str, Path] = {}
+        self._paths: dict[str, Path] = {}  # Of the files whose names had to be respelt.
 
     def finished(self, *, wait: bool = False) -> dict[str, str]:
         self._scan()
@@ -81,7 +83,7 @@ class Folder(cmsdk.Inbox):
         return datetime.fromtimestamp(self._path_of(name).stat().st_mtime, UTC)
 
     def _path_of(self, name: str) -> Path:
-        return self._undecodable.get(name) or self.path / name
+        return self._paths.get(name) or self.path / name
 
     def _scan(self) -> None:
         watched = {}
@@ -102,17 +104,20 @@ class Folder(cmsdk.Inbox):
                 f"The folder {self.path} cannot be read: {error.strerror}. Check `path`, and that "
                 "any network share is mounted."
             ) from error
-        for path in self.path.glob(self.pattern):
-            name = path.relative_to(self.path).as_posix()
-            if "/." in f"/{name}" or name.casefold().endswith(_UNFINISHED + _NOT_RECORDINGS):
+        # Plain strings, as this runs over and over on every file, and Path objects are slow.
+        for found in glob.iglob(self.pattern, root_dir=self.path, recursive=True):  # noqa: PTH207
+            if found.casefold().endswith(_PASSED_OVER):
                 continue
             try:
-                status = path.stat()
+                status = os.stat(f"{self.path}{os.sep}{found}")  # noqa: PTH116
             except OSError:  # Just removed, or a link that leads nowhere.
                 continue
             if stat.S_ISREG(status.st_mode) and status.st_size:
-                # A name in another encoding is not text, and could be neither stored nor shown.
-                text = os.fsencode(name).decode(errors="backslashreplace")
-                if text != name:
-                    self._undecodable[text] = path
-                yield text, status
+                yield self._name_of(found), status
+
+    def _name_of(self, found: str) -> str:
+        # A name in another encoding is not text, and could be neither stored nor shown.
+        name = os.fsencode(found).decode(errors="backslashreplace").replace(os.sep, "/")
+        if name != found:
+            self._paths[name] = self.path / found
+        return name
