@@ -61,18 +61,16 @@ def points_of(
 
 
 def _supplied(signal: Signal, facts: Mapping[str, Any]) -> Signal:
-    changes = {
-        key: value
-        for key, value in facts.items()
-        if value is not None and getattr(signal, key) is None
-    }
-    notes = [
-        f"The signal's own {key}, {_shown(own)}, was used and not {_shown(given)}."
-        for key, given in facts.items()
-        if given is not None and (own := getattr(signal, key)) and _differ(own, given)
-    ]
-    if notes:
-        changes["notes"] = (*signal.notes, *notes)
+    changes: dict[str, Any] = {}
+    for key, given in facts.items():
+        if given is None:
+            continue
+        own = getattr(signal, key)
+        if own is None:
+            changes[key] = given
+        elif own and _differ(own, given):
+            note = f"The signal's own {key}, {_shown(own)}, was used and not {_shown(given)}."
+            changes["notes"] = (*changes.get("notes", signal.notes), note)
     return signal.replace(**changes)
 
 

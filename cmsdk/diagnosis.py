@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import math
 import os
 from collections.abc import Mapping, Sequence
 from datetime import datetime
@@ -121,7 +122,7 @@ class Diagnosis:
             "unit": None if self.signal is None else self.signal.unit,
             "stopped": self.stopped,
             "scores": {str(label): float(score) for label, score in self.scores.items()},
-            "indicators": dict(self.indicators),
+            "indicators": {name: _plain(value) for name, value in self.indicators.items()},
             "reasons": list(self.reasons),
             "notes": list(self.notes),
             "windows": [attrs.asdict(window) for window in self.windows],
@@ -143,6 +144,12 @@ class Diagnosis:
 
     def _repr_html_(self) -> str:
         return Diagnoses([self])._repr_html_()
+
+
+def _plain(value: float | str) -> float | str | None:
+    if isinstance(value, str):
+        return value
+    return float(value) if math.isfinite(value) else None
 
 
 class Diagnoses(list[Diagnosis]):

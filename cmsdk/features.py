@@ -9,6 +9,7 @@ import attrs
 import numpy as np
 
 from cmsdk.bearing import Bearing
+from cmsdk.errors import PluginError
 from cmsdk.signal import as_bearing, as_rpm
 
 if TYPE_CHECKING:
@@ -70,6 +71,11 @@ class Features:
         """The rows of several results with the same names, in order."""
         if len(parts) == 1:
             return parts[0]
+        if other := next((part for part in parts if part.names != parts[0].names), None):
+            raise PluginError(
+                f"An extractor changed its feature names from {parts[0].names!r:.80} to "
+                f"{other.names!r:.80}. It must give the same, in one order, on every call."
+            )
         return cls(np.concatenate([part.values for part in parts]), parts[0].names)
 
     def to_frame(self) -> pd.DataFrame:

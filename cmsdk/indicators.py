@@ -53,13 +53,25 @@ def measure(
         "crest_factor": 1 / math.sqrt(mean_square),
         "kurtosis": float(np.square(squares, out=squares).mean()) / mean_square**2,
     }
-    shaft = (signal.rpm or 0) / 60
-    if shaft > 3 * spectrum.step:
-        for order in _ORDERS:
-            line = spectrum.line(order * shaft, _SPEED_TOLERANCE)
-            indicators[f"level_{order}x"] = math.sqrt(spectrum.power[line].sum())
+    indicators |= _shaft_levels(spectrum, (signal.rpm or 0) / 60)
     velocity = _velocity(signal, spectrum, machine_class)
     return attrs.evolve(velocity, indicators=indicators | dict(velocity.indicators))
+
+
+def _shaft_levels(spectrum: PowerSpectrum, shaft: float) -> dict[str, float]:
+    """One speed for all orders, so that a fault's line near 3x is not taken for the shaft's."""
+    nominal = shaft / spectrum.step  # In bins.
+    reach = _SPEED_TOLERANCE * nominal
+    orders = np.array([k for k in _ORDERS if k * (nominal + reach) < len(spectrum.power) - 1])
+    if nominal <= 3 or not len(orders):
+        return {}
+    speeds = np.arange(nominal - reach, nominal + reach, 1 / orders[-1])
+    bins = np.rint(np.outer(speeds, orders)).astype(int)
+    best = bins[spectrum.power[bins].sum(axis=1).argmax()] * spectrum.step
+    return {
+        f"level_{order}x": math.sqrt(spectrum.power[spectrum.line(centre, 0.003)].sum())
+        for order, centre in zip(orders, best, strict=True)
+    }
 
 
 def _velocity(signal: Signal, spectrum: PowerSpectrum, machine_class: str | None) -> Examination:

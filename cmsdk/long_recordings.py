@@ -1,6 +1,7 @@
 """One verdict for a recording that was diagnosed window by window."""
 
 import itertools
+import re
 from collections import Counter
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -54,8 +55,26 @@ def diagnose_windows(
         faults=faults,
         confidence=shown.confidence if verdict in {shown.verdict, *shown.faults} else 0.0,
         reasons=[summary, *shown.reasons],
+        notes=[*shown.notes, *_further_notes(shown, results, windows)],
         windows=windows,
     )
+
+
+def _further_notes(
+    shown: Diagnosis, results: Sequence[Diagnosis], windows: Sequence[WindowVerdict]
+) -> list[str]:
+    """Each kind of remark that only other windows have, such as clipping, where it first occurs."""
+
+    def kind(note: str) -> str:
+        return re.sub(r"[\d.]+", "", note)
+
+    said, notes = set(map(kind, [*shown.notes, *shown.reasons])), []
+    for result, window in zip(results, windows, strict=True):
+        for note in [*result.notes, *(result.reasons if result.verdict == BAD_DATA else ())]:
+            if kind(note) not in said:
+                said.add(kind(note))
+                notes.append(f"In the window from {window.start:.4g} s: {note}")
+    return notes
 
 
 def _lasting_faults(results: Sequence[Diagnosis]) -> list[Any]:

@@ -13,7 +13,7 @@ from cmsdk.bearing import Bearing
 from cmsdk.channels import Channel, Groups, Point, as_channels, as_groups, points_of
 from cmsdk.checks import positive
 from cmsdk.diagnosis import Diagnoses, Diagnosis
-from cmsdk.errors import DataError, ModelFileError, NotFittedError, SettingError
+from cmsdk.errors import DataError, ModelFileError, NotFittedError, PluginError, SettingError
 from cmsdk.features import Features
 from cmsdk.indicators import as_machine_class
 from cmsdk.learning.model import Model
@@ -35,6 +35,12 @@ def _as_extractors(extractors: Any) -> list[FeatureExtractor]:
             "extractors must be one or more FeatureExtractor objects or plugin names, as in "
             f'[Kurtosis(), "ses"], not {extractors!r}.'
         )
+    for one in made:
+        if not set(one.needs) <= {"rpm", "bearing", "unit"}:
+            raise PluginError(
+                f'{type(one).__name__}.needs must be a tuple of "rpm", "bearing" and "unit", '
+                f"not {one.needs!r}."
+            )
     return made
 
 

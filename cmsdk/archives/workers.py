@@ -3,6 +3,9 @@
 import itertools
 import logging
 import os
+import signal
+import threading
+import time
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import BrokenExecutor, CancelledError, Future
@@ -45,6 +48,7 @@ def _is_small(names: Sequence[str]) -> bool:
 def on_cluster(job: Job, names: Sequence[str], scheduler: str) -> Iterator[Outcome]:
     """Workers need cmsdk, and the files at the same paths."""
     distributed = import_extra("distributed", extra="dask")
+    logging.getLogger("distributed.client").addFilter(_is_no_cancellation)
     try:
         with distributed.Client(scheduler, set_as_default=False, timeout=10) as client:
             if not client.nthreads():
@@ -55,22 +59,44 @@ def on_cluster(job: Job, names: Sequence[str], scheduler: str) -> Iterator[Outco
             yield from pool.outcomes(job, names, workers)
     except (OSError, CancelledError, ValueError) as error:
         raise ClusterError(
-            f"The Dask scheduler at {scheduler} cannot be reached ({error}). Check the address "
-            "and that it is running."
+            f"The Dask scheduler at {scheduler} cannot be reached "
+            f"({str(error) or 'the connection was lost'}). Check the address and that it runs."
         ) from error
+
+
+def _is_no_cancellation(record: logging.LogRecord) -> bool:
+    """Dask logs a traceback when a client is closed while it tries to reconnect."""
+    import asyncio
+
+    return not (record.exc_info and isinstance(record.exc_info[1], asyncio.CancelledError))
 
 
 def _in_processes(job: Job, names: Sequence[str], workers: int) -> Iterator[Outcome]:
     import loky
 
     def executor() -> Any:  # loky replaces one that a crash has broken.
-        return loky.get_reusable_executor(workers, env=_ONE_THREAD)
+        return loky.get_reusable_executor(
+            workers, env=_ONE_THREAD, initializer=_follow_parent, initargs=(os.getpid(),)
+        )
 
     pool = _Pool(lambda *call: executor().submit(*call), BrokenExecutor)
     try:
         yield from pool.outcomes(job, names, workers)
     finally:
         executor().shutdown(kill_workers=True)
+
+
+def _follow_parent(parent: int) -> None:
+    """Leave Ctrl-C to the parent, and end when it is killed."""
+
+    def watch() -> None:
+        while os.getppid() == parent:
+            time.sleep(0.2)
+        os._exit(1)
+
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    if os.name == "posix":  # On Windows, a launcher may stand between the two.
+        threading.Thread(target=watch, daemon=True).start()
 
 
 @attrs.frozen

@@ -73,7 +73,7 @@ class Decoder:
         for name, value in state.items():
             if not name.endswith("_") or name.startswith("__"):
                 raise ValueError(f"{name!r} is not a learned attribute")
-            vars(made)[name] = value
+            object.__setattr__(made, name, value)
         return made
 
 

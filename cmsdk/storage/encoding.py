@@ -73,7 +73,12 @@ class Encoder:
                 f"{type(value).__name__} cannot be saved: it must keep each parameter as an "
                 f"attribute of the same name, and lacks {', '.join(lacking)}."
             )
-        learned = {k: v for k, v in getattr(value, "__dict__", {}).items() if k.endswith("_")}
+        slots = [name for cls in type(value).__mro__ for name in vars(cls).get("__slots__", ())]
+        learned = {
+            name: getattr(value, name)
+            for name in [*getattr(value, "__dict__", ()), *slots]
+            if name.endswith("_") and not name.startswith("__") and hasattr(value, name)
+        }
         return {
             "parameters": self.encode({name: getattr(value, name) for name in names}),
             "state_version": getattr(value, "state_version", 1),

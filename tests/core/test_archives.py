@@ -121,11 +121,12 @@ def test_a_killed_command_resumes(archive, tmp_path):
     output, journal = tmp_path / "out.csv", tmp_path / "out.csv.resume"
     for number in range(400):
         (archive / f"copy{number}.npz").symlink_to(archive / "01.npz")
-    command = [sys.executable, "-m", "cmsdk", "diagnose", archive, "-o", output, "--jobs", "1"]
-    with subprocess.Popen(command, stderr=subprocess.DEVNULL) as process:
+    command = [sys.executable, "-m", "cmsdk", "diagnose", archive, "-o", output]
+    with subprocess.Popen(command, stderr=subprocess.PIPE) as process:
         while process.poll() is None and not (journal.exists() and journal.stat().st_size > 9000):
             time.sleep(0.01)
         process.kill()
+        process.communicate(timeout=60)  # Workers that outlived it would hold the pipe open.
     assert "Resuming" in subprocess.run(command, capture_output=True, text=True).stderr
     table = pd.read_csv(output)
     assert (len(table), table["source"].is_unique, journal.exists()) == (413, True, False)

@@ -70,3 +70,8 @@ def test_no_zone_without_a_unit():
     assert "needs the unit" in diagnosis.explanation
     with pytest.raises(SettingError, match="group1-rigid"):
         diagnose(tone(29.7), machine_class="big")
+
+
+def test_a_fault_line_near_three_times_the_speed_is_not_the_shafts():
+    indicators = diagnose(tone(29.7) + 0.1 * tone(89.1) + 0.3 * tone(3.053 * 29.7)).indicators
+    assert indicators["level_3x"] == pytest.approx(0.1, rel=0.01)

@@ -274,3 +274,12 @@ def test_threads_share_a_monitor():
     with ThreadPoolExecutor(4) as pool:
         together = [one.to_dict() for one in pool.map(monitor.diagnose, signals)]
     assert together == [monitor.diagnose(signal).to_dict() for signal in signals]
+
+
+def test_what_is_wrong_with_other_windows_is_said(trained, noise):
+    samples = noise(3, seconds=100).samples.copy()
+    samples[0], samples[470_000:490_000] = np.nan, 0
+    diagnosis = trained().diagnose(Signal(samples, 12_000))
+    assert diagnosis.verdict == "rough"
+    assert "In the window from 0 s: 1 of 240000 samples are missing" in diagnosis.explanation
+    assert diagnosis.explanation.count("of silence") == 1

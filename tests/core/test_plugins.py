@@ -132,3 +132,21 @@ def test_every_hook_is_documented_and_used(kind, hook):
     assert getattr(hookspecs, hook).__doc__
     assert hook in (Path(__file__).parents[2] / "docs" / "plugins.md").read_text(encoding="utf-8")
     assert [entry.load() for entry in registry.plugins(kind)]
+
+
+def test_names_that_change_and_unknown_needs_are_refused(noise):
+    class Odd(cmsdk.FeatureExtractor):
+        def extract(self, segments):
+            return {f"level{segments.samples[0, 0]}": segments.samples[:, 0]}
+
+    with pytest.raises(cmsdk.PluginError, match="changed its feature names"):
+        cmsdk.Monitor(extractors=[Odd()]).features(noise(gaps=[12_000]))
+    Odd.needs = "rpm"
+    with pytest.raises(cmsdk.PluginError, match=r"Odd\.needs must be a tuple"):
+        cmsdk.Monitor(extractors=[Odd()])
+
+
+def test_a_plugins_indicators_become_json():
+    indicators = {"single": np.float32(0.5), "undefined": np.nan}
+    record = cmsdk.Diagnosis(verdict="healthy", indicators=indicators).to_dict()
+    assert json.dumps(record["indicators"]) == '{"single": 0.5, "undefined": null}'

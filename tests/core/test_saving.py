@@ -1,8 +1,10 @@
 import json
+import math
 import os
 import pickle
 import zipfile
 
+import attrs
 import numpy as np
 import pytest
 from sklearn.ensemble import HistGradientBoostingClassifier, RandomForestClassifier
@@ -14,6 +16,7 @@ from sklearn.svm import SVC
 
 import cmsdk
 from cmsdk import ModelFileError, Monitor
+from cmsdk.testing.rules import registered
 from cmsdk_drivers import SimulatedRig
 from cmsdk_plugins import EFB
 
@@ -174,3 +177,19 @@ def test_links_and_pipes_stay_what_they_are(level, path, tmp_path):
     with os.fdopen(os.open(pipe, os.O_RDONLY | os.O_NONBLOCK), "rb") as reader:
         monitor.save(pipe)
         assert (pipe.is_fifo(), reader.read(2)) == (True, b"PK")
+
+
+def test_state_in_slots_is_saved(trained, noise, path):
+    @attrs.define
+    class Halfway(cmsdk.Classifier):
+        limit_: float = attrs.field(default=math.inf, init=False)
+
+        def fit(self, rows, labels):
+            self.limit_ = rows.mean()
+
+        def predict(self, rows):
+            return np.where(rows[:, 0] > self.limit_, "rough", "healthy")
+
+    with registered("classifier", Halfway):
+        trained(Halfway()).save(path)
+        assert Monitor.load(path).diagnose(noise(3)).verdict == "rough"
