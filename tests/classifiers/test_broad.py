@@ -64,6 +64,15 @@ def test_a_stream_sorted_by_class_is_nearly_as_good_as_one_fit(model):
 
 
 @each_model
+@pytest.mark.parametrize("severe_spread", [0.3, 300])
+def test_a_severe_class_does_not_hide_a_mild_one(model, severe_spread):
+    rows, labels = np.random.default_rng(0).normal(size=(150, 5)), np.arange(150) % 3
+    rows[:, 0] *= np.array([0.3, 0.3, severe_spread])[labels]
+    rows[:, 0] += np.array([3, 6, 3000])[labels]
+    assert cross_val_score(model, rows, labels).mean() > 0.95
+
+
+@each_model
 def test_wide_rows(model):
     rows, labels = np.random.default_rng(0).random((60, 2000)), np.arange(60) % 3
     rows += np.random.default_rng(1).random((3, 2000))[labels]

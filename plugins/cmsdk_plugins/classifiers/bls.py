@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from cmsdk_plugins.classifiers.broad import BIAS_INPUT, BroadClassifier, unit_range
+from cmsdk_plugins.classifiers.broad import BIAS_INPUT, BroadClassifier
+from cmsdk_plugins.classifiers.input_scale import unit_range
 
 _SPARSITY = 1e-3
 _ADMM_STEPS = 50

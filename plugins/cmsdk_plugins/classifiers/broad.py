@@ -11,6 +11,7 @@ from sklearn.utils import check_random_state
 import cmsdk
 from cmsdk.dsp import kernel
 from cmsdk_plugins.classifiers.contrast import contrast_table, largest
+from cmsdk_plugins.classifiers.input_scale import learn_scale, scale
 from cmsdk_plugins.classifiers.least_squares import factor_of, rotate_in, solution
 from cmsdk_plugins.classifiers.online import OnlineClassifier, Spread
 from cmsdk_plugins.classifiers.rule_base import one_hot
@@ -24,8 +25,6 @@ _ENHANCEMENT_REACH = 0.8
 _BLOCK_ROWS = 1024
 # Up to this many rows, updating the regression's factor is quicker than making it anew.
 _FEW_ROWS = 8
-# Scaled features stop this many ranges away, so that one glitch cannot swamp the sums.
-_FARTHEST = 10.0
 # From outputs that aim at 0 and 1 to the exponents of the probabilities.
 _SHARPNESS = 5.0
 _GOLDEN_RATIO = (1 + math.sqrt(5)) / 2
@@ -143,7 +142,9 @@ class BroadClassifier(OnlineClassifier):
         sizes = self.class_sizes_
         self.layout_due_ = np.where(sizes < _SAMPLE_SIZE, np.maximum(2 * sizes, 1), np.inf)
         sample = without_far_values(self.sample_rows_, self.sample_labels_)
-        self.input_offsets_, self.input_gains_ = unit_range(sample)
+        self.input_offsets_, self.input_gains_, self.input_ramps_ = learn_scale(
+            sample, self.sample_labels_
+        )
         scaled = self._scaled(sample)
         seed = self.random_state
         if not isinstance(seed, int | np.integer):
@@ -157,9 +158,7 @@ class BroadClassifier(OnlineClassifier):
         self.node_targets_ = np.zeros((sum(weights.shape), len(self.classes_)))
 
     def _scaled(self, rows: np.ndarray) -> np.ndarray:
-        scaled = np.empty(rows.shape)
-        _scale(rows, self.input_offsets_, self.input_gains_, scaled)
-        return scaled
+        return scale(rows, self.input_offsets_, self.input_gains_, self.input_ramps_)
 
     def _nodes(self, rows: np.ndarray) -> np.ndarray:
         """The feature nodes, a constant, and the enhancement nodes on top of both."""
@@ -195,14 +194,6 @@ def _blocks(rows: int) -> list[slice]:
 
 
 @kernel
-def _scale(rows: np.ndarray, offsets: np.ndarray, gains: np.ndarray, scaled: np.ndarray) -> None:
-    for row in range(len(rows)):
-        for feature in range(len(gains)):
-            value = (rows[row, feature] - offsets[feature]) * gains[feature]
-            scaled[row, feature] = min(max(value, -_FARTHEST), 1 + _FARTHEST)
-
-
-@kernel
 def _to_scores(outputs: np.ndarray, class_sizes: np.ndarray) -> None:
     """A softmax up to its divisor, over the classes that have rows."""
     for row in outputs:
@@ -211,10 +202,3 @@ def _to_scores(outputs: np.ndarray, class_sizes: np.ndarray) -> None:
             best = max(best, row[label]) if class_sizes[label] else best
         for label in range(len(row)):
             row[label] = math.exp(_SHARPNESS * (row[label] - best)) if class_sizes[label] else 0.0
-
-
-def unit_range(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The offsets and gains that map each column to [0, 1]; a constant column maps to 0."""
-    low, high = values.min(axis=0), values.max(axis=0)
-    varying = high - low > 1e-13 * np.abs(high) + 1e-150
-    return low, 1 / np.where(varying, high - low, np.inf)

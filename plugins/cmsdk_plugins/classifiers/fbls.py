@@ -3,7 +3,8 @@
 import numpy as np
 
 from cmsdk.dsp import kernel
-from cmsdk_plugins.classifiers.broad import BroadClassifier, unit_range
+from cmsdk_plugins.classifiers.broad import BroadClassifier
+from cmsdk_plugins.classifiers.input_scale import unit_range
 from cmsdk_plugins.classifiers.kmeans import kmeans
 
 # Firing below exp(-50) of the strongest rule's adds nothing, and underflow is slow.

@@ -4,7 +4,8 @@ import numpy as np
 
 from cmsdk.dsp import kernel
 
-_MAX_STEPS = 30
+# Later steps move the centres too little to matter to a rule.
+_MAX_STEPS = 6
 
 
 def kmeans(rows: np.ndarray, count: int, random: np.random.Generator) -> np.ndarray:

@@ -17,8 +17,8 @@ _TAILS = 10.0
 # Keeps the spread within a class above zero.
 _MOST_EXPLAINED = 0.95
 # Two classes are cleanly apart if their means differ by this many times their two deviations.
-_CLEAN_GAP = 1.5
-_FEWEST_ROWS = 3
+CLEAN_GAP = 1.5
+FEWEST_ROWS = 3
 # A sum of squares near the smallest floats counts as none.
 _NEGLIGIBLE = 1e-200
 
@@ -139,13 +139,13 @@ def _resolve_near_classes(
             continue
         spread_share = math.sqrt(1 - _MOST_EXPLAINED * differences[1, feature])
         for one in range(len(sizes)):
-            for other in range(one if sizes[one] >= _FEWEST_ROWS else 0):
+            for other in range(one if sizes[one] >= FEWEST_ROWS else 0):
                 gap = abs(means[one, feature] - means[other, feature])
                 narrower = 2 * gap / spread_share
-                if sizes[other] >= _FEWEST_ROWS and narrower < scales[feature]:
+                if sizes[other] >= FEWEST_ROWS and narrower < scales[feature]:
                     spreads = math.sqrt(scatter[one, feature] / (sizes[one] - 1))
                     spreads += math.sqrt(scatter[other, feature] / (sizes[other] - 1))
-                    if gap > _CLEAN_GAP * spreads + 1e-9 * scales[feature]:
+                    if gap > CLEAN_GAP * spreads + 1e-9 * scales[feature]:
                         scales[feature] = narrower
 
 
