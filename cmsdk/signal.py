@@ -139,7 +139,10 @@ class Capture(Mapping[str, Signal]):
         members = list(signals.values()) if isinstance(signals, Mapping) else []
         if not members or not all(isinstance(member, Signal) for member in members):
             raise DataError("A Capture needs a mapping of channel names to one or more Signals.")
-        self._signals = {str(name): one.replace(name=str(name)) for name, one in signals.items()}
+        self._signals = {
+            name: one if one.name == name else one.replace(name=name)
+            for name, one in zip(map(str, signals), members, strict=True)
+        }
         self.source = source
         self.label = label
         self.tach = None if tach is None else self.channel_name(tach)

@@ -19,7 +19,7 @@ monitor = options.together(
         "--group", multiple=True, help="Channels of one bearing, as x,y or NAME=x,y; may repeat."
     ),
     options.tach,
-    click.option("--tach-pulses", type=int, help="Its pulses a revolution, if not one."),
+    click.option("--tach-pulses", type=int, help="The tachometer's pulses a turn, if not one."),
     options.sensitivity,
     click.option("--model", type=click.Path(), help="A monitor that `cmsdk train` saved."),
     click.option("--preset", help="A preset, as `cmsdk plugins` lists them."),
