@@ -103,7 +103,7 @@ def _one_row_at_a_time(bench: Bench) -> None:
 
 
 def _growth(bench: Bench, name: str, model: BaseEstimator) -> None:
-    # EFB's rule base is still growing in its first 40,000 rows, so a small fit is cheaper for each row.
+    # EFB's rule base is still growing in its first 40,000 rows, which are cheaper to learn.
     rows = 100_000 if name == "EFB" else 20_000
     if bench.wants(title := f"{name} growth, {rows:,} to {10 * rows:,} rows"):
         X, y = _classes(10 * rows)
