@@ -6,6 +6,10 @@ from pathlib import Path
 
 import pytest
 
+import cmsdk
+import cmsdk_drivers
+import cmsdk_plugins
+
 ROOT = Path(__file__).parents[1]
 SAMPLE = re.compile(r"^(<!-- needs:[^\n]*\n+)?```python\n(.*?)^```", re.MULTILINE | re.DOTALL)
 
@@ -21,17 +25,18 @@ PAGES = [page for page in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))] 
 @pytest.mark.slow
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_code_samples_run(page, tmp_path):
-    tests = "[test() for name, test in list(globals().items()) if name.startswith('test_')]"
-    (tmp_path / "samples.py").write_text("\n".join([*samples(page), tests]), encoding="utf-8")
+    code = "\n".join(samples(page))
+    (tmp_path / "samples.py").write_text(code, encoding="utf-8")
+    runner = ["-m", "pytest"] if "\ndef test_" in code else []
     result = subprocess.run(
-        [sys.executable, "samples.py"],
+        [sys.executable, *runner, "samples.py"],
         cwd=tmp_path,
         env=os.environ | {"MPLBACKEND": "agg"},
         capture_output=True,
         text=True,
         timeout=600,
     )
-    assert result.returncode == 0, result.stderr
+    assert result.returncode == 0, result.stdout + result.stderr
 
 
 @pytest.mark.parametrize("name", ["acme.py", "pyproject.toml"])
@@ -52,3 +57,17 @@ def test_commands_in_the_manual_use_options_that_exist(cli):
         assert usage.exit_code == 0, command
         for option in re.findall(r" (--[a-z-]+)", rest):
             assert option in usage.stdout, (command, option)
+
+
+@pytest.mark.slow
+def test_the_first_example_runs(tmp_path):
+    command = [sys.executable, ROOT / "examples" / "diagnose_a_bearing.py"]
+    result = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=True)
+    assert result.stdout.startswith("inner_race")
+    assert (tmp_path / "report.html").exists()
+
+
+def test_the_api_page_lists_every_public_name():
+    page = (ROOT / "docs" / "api.md").read_text(encoding="utf-8")
+    for package in (cmsdk, cmsdk_plugins, cmsdk_drivers):
+        assert [name for name in package.__all__ if not re.search(rf"\b{name}\b", page)] == []
