@@ -3,6 +3,7 @@ theme: readthedocs
 nav:
   - index.md
   - diagnosing.md
+  - archives.md
   - reports.md
   - training.md
   - files.md
