@@ -1,5 +1,7 @@
+import importlib.util
 import os
 import shutil
+import sys
 from pathlib import Path
 
 import hypothesis
@@ -16,6 +18,13 @@ hypothesis.settings.register_profile(
 )
 hypothesis.settings.load_profile("seeded")
 os.environ.setdefault("MPLBACKEND", "agg")
+
+# Accuracy tests share their protocols with the benchmarks. Putting the checkout on sys.path
+# instead would hide the installed wheel.
+_spec = importlib.util.spec_from_file_location(
+    "benchmarks", Path(__file__).parents[1] / "benchmarks" / "__init__.py"
+)
+sys.modules["benchmarks"] = importlib.util.module_from_spec(_spec)
 
 DATA = Path(os.environ.get("CMSDK_DATA") or Path(__file__).parents[2] / "shared" / "data")
 
