@@ -2,6 +2,7 @@
 
 import csv
 import itertools
+import re
 from statistics import fmean
 
 import numpy as np
@@ -25,10 +26,11 @@ def run(bench: Bench) -> None:
         areas = unseen_bearings(DATA, splits=100)
         detail = ", ".join(f"{fault} {area:.3f}" for fault, area in areas.items())
         bench.figure(name, fmean(areas.values()), at_least=0.93, detail=detail)
-    if bench.wants(name := "robust, from CWRU to other rigs: balanced accuracy"):
-        found = other_rigs(rows)
-        detail = ", ".join(f"{key} {n['right']}/{n['total']}" for key, n in found.labels.items())
-        bench.figure(name, 100 * found.balanced_accuracy, "%", at_least=85, detail=detail)
+    for seconds, cut in ((None, ""), (1, " in 1 s segments")):
+        if bench.wants(name := f"robust, from CWRU to other rigs{cut}: balanced accuracy"):
+            _report(bench, name, other_rigs(rows, seconds=seconds), at_least=85)
+    if bench.wants(name := "robust, ADI with shaft conditions, by load: balanced accuracy"):
+        _report(bench, name, shaft_conditions(rows))
     if bench.wants(name := "robust, from CWRU to the IMS run to failure"):
         sound, damaged = run_to_failure(rows, DATA)
         bench.figure(f"{name}: healthy before record 520", 100 * sound, "%")
@@ -41,6 +43,11 @@ def run(bench: Bench) -> None:
             bench.figure(f"{name}: known faults rejected", 100 * known, "%", at_most=most)
     if bench.wants(name := "robust, one ball recording and a baseline: named at other loads"):
         bench.figure(name, 100 * one_confirmed_ball(rows), "%")
+
+
+def _report(bench, name, found, **target):
+    detail = ", ".join(f"{key} {n['right']}/{n['total']}" for key, n in found.labels.items())
+    bench.figure(name, 100 * found.balanced_accuracy, "%", detail=detail, **target)
 
 
 def unseen_bearings(data, *, splits):
@@ -80,10 +87,19 @@ def _protocol_segments(data, monitor):
                 yield monitor.features(signal), label, specimen, sensor
 
 
-def other_rigs(rows):
+def other_rigs(rows, **settings):
     """Trained on all of CWRU; tested on the race faults and good bearings of the other rigs."""
     others = [row for row in rows if row.set in {"mfpt", "adi"} and row.label != "ball"]
-    return cmsdk.evaluate(others, _trained_on_cwru(rows), split="none")
+    return cmsdk.evaluate(others, _trained_on_cwru(rows, **settings), split="none")
+
+
+def shaft_conditions(rows):
+    """ADI's good bearings relabelled by the shaft's state. Light imbalance is left out."""
+    states = {"_BS_": "bent", "_MA_": "misaligned", "HImL": "imbalance", "VHIL": "imbalance"}
+    adi = [row for row in rows if row.set == "adi" and not re.search("LImL|VLIL", row.path.stem)]
+    labels = [next((v for k, v in states.items() if k in row.path.stem), row.label) for row in adi]
+    loads = [row.path.stem[-4:] for row in adi]
+    return cmsdk.evaluate([row.read() for row in adi], labels=labels, loads=loads, split="load")
 
 
 def run_to_failure(rows, data):
@@ -101,9 +117,10 @@ def run_to_failure(rows, data):
     return fmean(sound), fmean(damaged)
 
 
-def _trained_on_cwru(rows):
+def _trained_on_cwru(rows, **settings):
     cwru = [row for row in rows if row.set.startswith("cwru")]
-    return cmsdk.Monitor.preset("robust").fit([r.read() for r in cwru], [r.label for r in cwru])
+    monitor = cmsdk.Monitor.preset("robust", **settings)
+    return monitor.fit([row.read() for row in cwru], [row.label for row in cwru])
 
 
 def unknown_fault(rows, fault):

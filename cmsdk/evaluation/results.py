@@ -11,7 +11,8 @@ from typing import TYPE_CHECKING, Any
 import attrs
 
 from cmsdk.evaluation import views
-from cmsdk.verdicts import BAD_DATA, UNCERTAIN, is_fault
+from cmsdk.learning.labels import meaning
+from cmsdk.verdicts import BAD_DATA, HEALTHY, UNCERTAIN, is_fault
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -56,10 +57,12 @@ class Result:
 
     @property
     def expected(self) -> Any:
-        """The label in the monitor's words: its `healthy` for "normal", and its 3 for "3"."""
+        """The label in the monitor's words: its `outer_race` for "OR", and its 3 for "3"."""
         same = [label for label in self.scores if str(label) == str(self.label)]
-        sound = [label for label in self.scores if not (is_fault(label) or is_fault(self.label))]
-        return next(iter([*same, *sound]), self.label)
+        meant = meaning(self.label)
+        # Never one of the user's other labels: "OR007" and "OR014" are to be told apart.
+        alike = [one for one in self.scores if one == meant or (meant == meaning(one) == HEALTHY)]
+        return next(iter([*same, *alike]), self.label)
 
     @property
     def outcome(self) -> str:

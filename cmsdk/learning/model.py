@@ -13,7 +13,7 @@ from cmsdk.errors import CmsdkError, DataError, PluginError, SettingError
 from cmsdk.evidence import Offer
 from cmsdk.features import Features
 from cmsdk.learning.familiarity import Familiarity
-from cmsdk.learning.labels import checked_labels
+from cmsdk.learning.labels import checked_labels, in_words
 from cmsdk.learning.scaling import Scaling
 from cmsdk.learning.screening import Screening
 from cmsdk.plugin_types import Judgement
@@ -61,11 +61,13 @@ class Model:
         best = int(scores.argmax())
         votes = int(np.count_nonzero(shares.argmax(axis=1) == best))
         objection = self._objection(measured, labels[best])
-        verdict = labels[best] if 2 * votes > len(features) and not objection else UNCERTAIN
-        tally = f"{votes} of {len(features)} segments look"
-        likeness = (
-            f"{tally if len(features) > 1 else 'The recording looks'} most like {labels[best]}."
-        )
+        # A fault that shows on one axis of three must not be outvoted.
+        agreed = votes / len(features) > (1 / 2 if is_fault(labels[best]) else 2 / 3)
+        verdict = labels[best] if agreed and not objection else UNCERTAIN
+        subject = "The recording looks"
+        if len(features) > 1:
+            subject = f"{'' if agreed else 'Only '}{votes} of {len(features)} segments look"
+        likeness = f"{subject} most like {in_words(labels[best])}."
         return Judgement(
             verdict=verdict,
             faults=[verdict] if is_fault(verdict) else [],
@@ -84,9 +86,13 @@ class Model:
         if not hasattr(self, "labels_"):
             self.names_ = list(recordings[0].names)
             if self.screening:
-                self.screening.fit(Features.stack(recordings), _row_labels(recordings, labels))
+                rows = Features.stack(recordings)
+                self._learn_screening(self.screening, rows, _row_labels(recordings, labels))
         self._teach([self._screened(one) for one in recordings], labels, method, options)
         self.labels_: list[Any] = known
+
+    def _learn_screening(self, screening: Screening, features: Features, labels: Any) -> None:
+        screening.fit(features, labels)
 
     def _teach(
         self, recordings: Sequence[Features], labels: Sequence[Any], method: str, options: Any
@@ -108,7 +114,7 @@ class Model:
 
     def _objection(self, measured: Features, label: Any) -> str | None:
         """Why the likeliest label should not be the verdict."""
-        return self.familiarity.objection(measured) if self.familiarity else None
+        return self.familiarity.objection(measured, label) if self.familiarity else None
 
     def _grounds(self, measured: Features, label: Any) -> list[str]:
         """What else can be said of why the label is likeliest."""

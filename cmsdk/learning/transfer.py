@@ -8,30 +8,36 @@ counts only as far as it matches a training recording's.
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Sequence
 from typing import Any
 
+import attrs
 import numpy as np
 
 from cmsdk.errors import SettingError
 from cmsdk.evidence import Offer, Table
 from cmsdk.features import Features
+from cmsdk.learning import signs
 from cmsdk.learning.examples import Examples, squared_gaps
-from cmsdk.learning.lessons import EVIDENCE, blurred, has_prefix, lessons, typical_evidence
+from cmsdk.learning.labels import in_words
+from cmsdk.learning.lessons import blurred, lessons
 from cmsdk.learning.model import Model
 from cmsdk.learning.scaling import Scaling
-from cmsdk.verdicts import FAULTS, is_fault
+from cmsdk.learning.screening import Screening
+from cmsdk.learning.signs import EVIDENCE, has_prefix
+from cmsdk.plugin_types import Judgement
+from cmsdk.verdicts import FAULTS, HEALTHY
 
 _SIGNATURE = "signature_"
+# Evidence speaks against a label only if it is this far above what the label itself showed.
+_EXCESS = 0.15
+# The weight of a label that is contradicted or matches nothing, where a perfect match adds 1.
+_UNLIKELY = 0.05
+# This much signature counts like the whole range of the evidence.
+_EVIDENCE_IN_DB = 10.0
 # A match fades over half the usual distance between labels, kept within these dB.
 _MATCH_WIDTHS = (0.5, 4.0)
-# The weight of a label that matches nothing, where a perfect match adds 1.
-_UNMATCHED = 0.05
-# Evidence speaks against a label from these levels on, if it is this far above the label's own.
-_AGAINST_SOUND, _AGAINST_FAULT, _EXCESS = 0.5, 0.7, 0.15
-_CONTRADICTED = 0.05
-# With less evidence for any fault than this, a label is given only within its reach.
-_FAINT = 0.4
 # In dB: the same bearing, the same machine at another load (least and most), and any machine.
 _SAME_BEARING, _SAME_MACHINE, _ANY_MACHINE = 2.5, (4.5, 6.5), 20.0
 
@@ -41,6 +47,22 @@ class TransferModel(Model):
 
     The classifier is fitted anew on the kept examples each time, so any one can go on learning.
     """
+
+    def judge(self, features: Features) -> Judgement:
+        """Segments with a fault's lines decide, since a short one, or one axis, can miss them."""
+        shows = signs.fault_evidence(features) >= signs.COUNTS
+        if not signs.OFTEN <= shows.mean() < 1:
+            return super().judge(features)
+        found = super().judge(Features(features.values[shows], features.names))
+        opening = f"A fault's lines show in {shows.sum()} of {len(shows)} segments, which decide."
+        return attrs.evolve(found, reasons=[opening, *found.reasons])
+
+    def _learn_screening(self, screening: Screening, features: Features, labels: Any) -> None:
+        """Evidence that no label showed is how an unknown fault is noticed, so all of it stays."""
+        super()._learn_screening(screening, features, labels)
+        signature = has_prefix(features.names, _SIGNATURE)
+        screening.kept_ |= has_prefix(features.names, EVIDENCE)
+        screening.kept_ |= signature & ~screening.kept_[signature].any()
 
     def _teach(
         self, recordings: Sequence[Features], labels: Sequence[Any], method: str, options: Any
@@ -56,30 +78,29 @@ class TransferModel(Model):
             )
         examples = Examples.joined(getattr(self, "examples_", None), recordings, labels)
         scaling = Scaling().fit(examples.rows_, leave=signature | evidence)
-        # 10 dB of signature counts like the whole range of the evidence.
-        examples.thin(lambda rows: scaling.transform(rows) / np.where(signature, 10, 1))
-        known = np.unique(examples.labels_).tolist()
-        by_label = [scaling.transform(rows)[:, ~signature] for rows in examples.by_label()]
+        examples.thin(
+            lambda rows: scaling.transform(rows) / np.where(signature, _EVIDENCE_IN_DB, 1)
+        )
+        known, groups = np.unique(examples.labels_).tolist(), examples.by_label()
+        meanings = signs.meanings_of(known, [Features(rows, names) for rows in groups])
         seen = [name for name in names if not name.startswith(_SIGNATURE)]
+        parts = lessons([scaling.transform(rows)[:, ~signature] for rows in groups], meanings, seen)
         classifier = clone(self.classifier, safe=False)
         with self._blaming_classifier("learn from this data"):
-            classifier.fit(*lessons(dict(zip(known, by_label, strict=True)), seen))
+            classifier.fit(np.concatenate(parts), np.repeat(known, [len(part) for part in parts]))
 
         self.classifier, self.examples_, self.scaling_ = classifier, examples, scaling
         self.signature_, self.evidence_ = signature, evidence
-        highest = [
-            np.maximum(rows.max(axis=0), typical_evidence(label, names))
-            for label, rows in zip(known, examples.by_label(), strict=True)
-        ]
-        self.highest_evidence_ = np.array(highest)[:, evidence]
-        self.signatures_ = np.concatenate(examples.by_label())[:, signature]
-        self.label_starts_ = np.searchsorted(np.sort(examples.labels_), known)
+        self.sound_ = np.array(meanings) == HEALTHY
+        self.lineless_ = ~np.isin(meanings, FAULTS)
+        self.typical_ = np.array([signs.typical_evidence(one, names)[evidence] for one in meanings])
         self.match_width_ = _match_width(examples.rows_[:, signature], examples.labels_)
-        # Ball faults often show no lines. Beside a sound label, the signatures decide.
-        self.always_shows_ = all(map(is_fault, known)) & np.array(
+        # Ball faults often show no lines, whatever their examples did.
+        self.always_shows_ = np.array(
             [
-                label != "ball" and _fault_evidence(Features(rows, names)).min() >= _FAINT
-                for label, rows in zip(known, examples.by_label(), strict=True)
+                one not in {"ball", HEALTHY}
+                and signs.fault_evidence(Features(rows, names)).min() >= signs.FAINT
+                for one, rows in zip(meanings, groups, strict=True)
             ]
         )
 
@@ -90,94 +111,118 @@ class TransferModel(Model):
         shares = shares[:, [labels.index(label) for label in self.labels_]]
         # A classifier that has seen few recordings can rule nothing out.
         shares += 1 / self.examples_.recordings_
-        distances = self._distances(measured)
-        shares *= _UNMATCHED + np.exp(-0.5 * (distances / self.match_width_) ** 2)
-        shares[self._contradicted(measured.values[:, self.evidence_])] *= _CONTRADICTED
-        lacks_its_lines = (_fault_evidence(measured) < _FAINT)[:, None] & self.always_shows_
-        shares[lacks_its_lines & (distances > _SAME_BEARING)] *= _CONTRADICTED
+        distances, contradicted = self._compare(measured.values)
+        shares *= _UNLIKELY + np.exp(-0.5 * (distances / self.match_width_) ** 2)
+        if (self.lineless_ & ~self.sound_).any():
+            known = distances[:, self.lineless_].min(axis=1) < _SAME_MACHINE[1]
+            cells = np.ix_(known, self.lineless_)
+            shares[cells] = self._share_by_likeness(shares[cells], measured.values[known])
+        lines = signs.fault_evidence(measured)[:, None]
+        # Doubt about a sound label is no reason to name a fault whose lines do not show.
+        shares[contradicted & (~self.sound_ | (lines >= signs.COUNTS))] *= _UNLIKELY
+        if not self.sound_.any():
+            lacks_its_lines = (lines < signs.FAINT) & self.always_shows_
+            shares[lacks_its_lines & (distances > _SAME_BEARING)] *= _UNLIKELY
         return self.labels_, shares / shares.sum(axis=1, keepdims=True)
+
+    def _share_by_likeness(self, shares: np.ndarray, rows: np.ndarray) -> np.ndarray:
+        """The nearest example tells a sound state from imbalance and the like, as equals."""
+
+        def placed(values: np.ndarray) -> np.ndarray:
+            evidence = _EVIDENCE_IN_DB * np.maximum(values[:, self.evidence_], signs.FAINT)
+            return np.hstack([values[:, self.signature_], evidence * self.signature_.sum() ** 0.5])
+
+        groups = itertools.compress(self.examples_.by_label(), self.lineless_)
+        gaps = np.array([squared_gaps(placed(rows), placed(one)).min(axis=1) for one in groups]).T
+        weights = np.exp((gaps.min(axis=1, keepdims=True) - gaps) / (2 * self.match_width_**2))
+        shared: np.ndarray = weights * (shares.sum(axis=1) / weights.sum(axis=1))[:, None]
+        return shared
 
     def _objection(self, measured: Features, label: Any) -> str | None:
         if not self.familiarity:
             return None
-        evidence = np.median(measured.values[:, self.evidence_], axis=0)
-        index, strongest = self.labels_.index(label), int(evidence.argmax())
-        if self._contradicted(evidence[None])[0, index]:
+        index, usual = self.labels_.index(label), np.median(measured.values, axis=0, keepdims=True)
+        sign = signs.strongest_sign(measured)
+        if self._compare(usual)[1][0, index]:
             return (
-                "The recording is unlike the training data: "
-                f"{np.array(measured.names)[self.evidence_][strongest]} is "
-                f"{evidence[strongest]:.2f}, but at most "
-                f"{self.highest_evidence_[index, strongest]:.2f} for {label}, the likeliest label."
+                f"The recording is unlike the training data: it shows {sign}, which does not go "
+                f"with the likeliest answer, {in_words(label)}."
             )
-        distance = np.median(self._distances(measured)[:, index])
-        faint = np.median(_fault_evidence(measured)) < _FAINT
+        distance = np.median(self._compare(measured.values)[0][:, index])
+        faint = np.median(signs.fault_evidence(measured)) < signs.FAINT
         if faint and distance > self._reach(index) * self.familiarity.tolerance:
             return (
-                "The recording is unlike the training data: it shows no known fault's lines, and "
-                f"its spectrum's shape is {distance:.1f} dB from the nearest of {label}, the "
-                "likeliest label."
+                "The recording is unlike the training data: it shows "
+                f"{f'{sign} but ' if sign else ''}no clear lines of a fault, and its spectrum is "
+                f"{distance:.1f} dB from the nearest example of {in_words(label)}."
             )
         return None
 
     def _grounds(self, measured: Features, label: Any) -> list[str]:
-        evidence = np.median(measured.values[:, self.evidence_], axis=0)
-        name = np.array(measured.names)[self.evidence_][evidence.argmax()]
-        distance = np.median(self._distances(measured)[:, self.labels_.index(label)])
+        sign = signs.strongest_sign(measured)
+        distance = np.median(self._compare(measured.values)[0][:, self.labels_.index(label)])
+        likeness = "matches" if distance < self._same_machine else "differs from"
         return [
-            f"Its strongest sign is {name}, at {evidence.max():.2f} of 1."
-            if evidence.max() >= _FAINT
-            else "No fault's lines or impacts stand out.",
-            f"Its spectrum's shape is {distance:.1f} dB from the nearest training recording of "
-            f"{label}, {'a match' if distance < 2 * self.match_width_ else 'too far to count'}.",
+            f"It shows {sign}." if sign else "No fault's lines or impacts stand out.",
+            f"Its spectrum {likeness} that label's examples ({distance:.1f} dB from the nearest).",
         ]
 
     def _evidence(self, scaled: Features, measured: Features) -> Sequence[Offer]:
-        labels, width, distances = self.labels_, self.match_width_, self._distances(measured)
+        labels, distances = self.labels_, self._compare(measured.values)[0]
+        reach = self._same_machine
         return [
-            lambda: _matches(labels, distances, width),
+            lambda: _matches(labels, distances, reach),
             *super()._evidence(self._seen(scaled), self._seen(measured)),
         ]
 
+    @property
+    def _same_machine(self) -> float:
+        return float(np.clip(2.5 * self.match_width_, *_SAME_MACHINE))
+
     def _reach(self, index: int) -> float:
         """How far from its signatures a label is given when no fault's lines show."""
-        if not is_fault(self.labels_[index]):
+        if self.sound_[index]:
             return _ANY_MACHINE
-        usual = float(np.clip(2.5 * self.match_width_, *_SAME_MACHINE))
-        return _SAME_BEARING if self.always_shows_[index] else usual
+        if not self.always_shows_[index]:
+            return self._same_machine
+        # An early fault's spectrum is so like the sound one that a match proves nothing.
+        return 0 if self.sound_.any() else _SAME_BEARING
 
     def _seen(self, features: Features) -> Features:
         """What the classifier gets."""
         names = np.array(features.names)[~self.signature_].tolist()
         return Features(features.values[:, ~self.signature_], names)
 
-    def _distances(self, measured: Features) -> np.ndarray:
-        """Rows x labels: the rms difference in dB from the label's nearest signature."""
-        gaps = squared_gaps(measured.values[:, self.signature_], self.signatures_)
-        distances: np.ndarray = np.sqrt(np.minimum.reduceat(gaps, self.label_starts_, axis=1))
-        return distances
+    def _compare(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Rows x labels, twice: the rms difference in dB from the label's nearest signature, and
+        whether the row's strongest evidence is beyond any that the label showed.
+        """
+        order = np.argsort(self.examples_.labels_, kind="stable")
+        examples = self.examples_.rows_[order]
+        starts = np.searchsorted(self.examples_.labels_[order], self.labels_)
+        gaps = np.sqrt(squared_gaps(rows[:, self.signature_], examples[:, self.signature_]))
+        evidence = rows[:, self.evidence_]
+        level, strongest = evidence.max(axis=1, keepdims=True), evidence.argmax(axis=1)
+        shown = examples[:, self.evidence_][:, strongest].T
+        anywhere = np.maximum(
+            np.maximum.reduceat(shown, starts, axis=1), self.typical_[:, strongest].T
+        )
+        # What is harmless on one machine is no excuse on another.
+        nearby = np.maximum.reduceat(shown * (gaps < self._same_machine), starts, axis=1)
+        limits = np.where(
+            self.sound_,
+            np.maximum(nearby + _EXCESS, signs.COUNTS),
+            np.maximum(anywhere + _EXCESS, signs.STRONG),
+        )
+        return np.minimum.reduceat(gaps, starts, axis=1), level >= limits
 
-    def _contradicted(self, evidence: np.ndarray) -> np.ndarray:
-        """Rows x labels: whether the row's strongest evidence is beyond any that the label had."""
-        level = evidence.max(axis=1, keepdims=True)
-        counts = [_AGAINST_FAULT if is_fault(label) else _AGAINST_SOUND for label in self.labels_]
-        highest = self.highest_evidence_[:, evidence.argmax(axis=1)].T
-        beyond: np.ndarray = (level >= counts) & (level > highest + _EXCESS)
-        return beyond
 
-
-def _fault_evidence(features: Features) -> np.ndarray:
-    """Each row's strongest evidence for a bearing fault."""
-    named = [features[EVIDENCE + fault] for fault in FAULTS if EVIDENCE + fault in features]
-    strongest: np.ndarray = np.max([np.zeros(len(features)), *named], axis=0)
-    return strongest
-
-
-def _matches(labels: Sequence[Any], distances: np.ndarray, width: float) -> Table:
+def _matches(labels: Sequence[Any], distances: np.ndarray, reach: float) -> Table:
     ranked = sorted(zip(np.median(distances, axis=0).round(1).tolist(), labels, strict=True))
     return Table(
         title="Nearest training recordings",
-        caption="How far this spectrum's shape is from the nearest one of each label. A match "
-        f"counts for little beyond {2 * width:.1f} dB.",
+        caption="How far this spectrum's shape is from the nearest one of each label. It "
+        f"matches within {reach:.1f} dB.",
         columns=["Label", "Distance (dB)"],
         rows=[(str(label), distance) for distance, label in ranked],
     )

@@ -28,6 +28,12 @@ def test_a_trained_monitor_diagnoses_and_can_be_tested(cli, manifest):
     assert "balanced accuracy 100.0%" in tested and "trained before" in tested
 
 
+def test_training_says_when_no_label_names_a_sound_bearing(cli, manifest):
+    assert "counts as a fault" not in cli("train", manifest, "-o", "m.cmsdk", *KNOWN).stderr
+    manifest.write_text(manifest.read_text().replace("healthy", "K001"))
+    assert "counts as a fault" in cli("train", manifest, "-o", "m.cmsdk", *KNOWN).stderr
+
+
 def test_evaluate_gives_json_and_a_plot(cli, manifest):
     found = json.loads(cli("evaluate", manifest, "--json", "--plot", "c.png", *KNOWN).stdout)
     assert (found["split"], found["balanced_accuracy"], found["auroc"]) == ("bearing", 1, 1)

@@ -185,13 +185,15 @@ def test_no_training_counts_each_outcome_for_each_set():
         ("outer_race", "inner_race", "two"),
         ("healthy", "ball", "two"),
         ("outer_race", "OR", "two"),
+        ("outer_race", "rub", "two"),
     ]
     faults, labels, sets = zip(*cases, strict=True)
     signals = [SimulatedRig(fault, seconds=2).signal() for fault in faults]
     found = cmsdk.evaluate(signals, "physics", labels=labels, sets=sets)
-    assert [one.outcome for one in found.results] == ["right", "right", "wrong", "missed", "wrong"]
+    outcomes = [one.outcome for one in found.results]
+    assert outcomes == ["right", "right", "wrong", "missed", "right", "wrong"]
     assert (found.sets["one"]["right"], found.sets["two"]["wrong"]) == (2, 2)
-    assert "knows no label OR" in str(found)
+    assert "knows no label rub" in str(found)
 
 
 @pytest.mark.parametrize(

@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from sklearn.dummy import DummyClassifier
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.linear_model import LogisticRegression, SGDClassifier
 from sklearn.svm import SVC
@@ -35,6 +36,25 @@ def test_one_row_a_class_is_enough(by_level, noise):
     assert [monitor.diagnose(noise(x)).verdict for x in (1.1, 2.7, 300)] == [0, 1, "uncertain"]
 
 
+def test_a_third_of_segments_with_a_fault_is_not_healthy(by_level, noise):
+    monitor = by_level().fit([noise(1), noise(3)], ["healthy", "loud"])
+    samples = np.concatenate([noise(level).samples for level in (1, 1, 3)])
+    found = monitor.diagnose(cmsdk.Signal(samples, 4000))
+    assert found.verdict == "uncertain"
+    assert found.reasons == ["Only 20 of 30 segments look most like a healthy bearing."]
+
+
+def test_a_label_that_spans_unlike_bearings_does_not_cover_the_gap_between(by_level, noise):
+    monitor = by_level().fit([noise(1), noise(3), noise(3000)], ["quiet", "loud", "loud"])
+    assert [monitor.diagnose(noise(x)).verdict for x in (3.3, 100)] == ["loud", "uncertain"]
+
+
+def test_the_answer_must_be_like_its_own_examples(by_level, noise):
+    monitor = by_level(classifier=DummyClassifier(strategy="constant", constant="healthy"))
+    monitor.fit([noise(1), noise(3)], ["healthy", "loud"])
+    assert [monitor.diagnose(noise(x)).verdict for x in (1, 3)] == ["healthy", "uncertain"]
+
+
 def test_a_baseline_alone_notices_change(by_level, noise):
     monitor = by_level().fit([noise(1)], ["healthy"])
     assert [monitor.diagnose(noise(x)).verdict for x in (1.1, 2)] == ["healthy", "uncertain"]
@@ -67,7 +87,16 @@ def test_memory_is_bounded_and_keeps_a_rare_recording(by_level, noise):
 
 
 @pytest.mark.parametrize(
-    "labels", [["a", 1], [0.5, 1.5], ["a", None], ["a", ""], ["a", "uncertain"], [np.nan, 1]]
+    "labels",
+    [
+        ["a", 1],
+        [0.5, 1.5],
+        ["a", None],
+        ["a", ""],
+        ["a", "uncertain"],
+        [np.nan, 1],
+        ["Ball", "ball"],
+    ],
 )
 def test_bad_labels_are_refused(labels, by_level, noise):
     with pytest.raises(cmsdk.DataError, match="label"):
@@ -103,7 +132,7 @@ def test_another_load_is_familiar(preset, training, rows):
 
 
 @pytest.mark.parametrize("preset", ["efb", "fe-fbls", "robust"])
-def test_an_untrained_fault_or_a_tone_is_uncertain(preset, rows):
+def test_an_untrained_fault_a_tone_or_noise_is_uncertain(preset, rows):
     train = [rows[name] for name in ("97", "105", "106", "118", "119")]
     monitor = cmsdk.Monitor.preset(preset)
     monitor.fit([row.read() for row in train], [row.label for row in train])
@@ -111,3 +140,5 @@ def test_an_untrained_fault_or_a_tone_is_uncertain(preset, rows):
     tone = np.sin(0.4 * np.arange(60_000)) + np.random.default_rng(0).normal(0, 0.01, 60_000)
     assert monitor.diagnose(outer).verdict == "uncertain"
     assert monitor.diagnose(outer.replace(samples=tone)).verdict == "uncertain"
+    white = np.random.default_rng(0).normal(0, 0.07, 60_000)  # As loud as the healthy bearing.
+    assert monitor.diagnose(outer.replace(samples=white)).verdict == "uncertain"

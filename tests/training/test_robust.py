@@ -37,7 +37,8 @@ def test_one_recording_a_class_carries_over_to_another_machine(labels, settings)
 def test_a_fault_that_was_not_trained_is_uncertain_until_it_is_learned(tmp_path):
     monitor, ball = trained(classifier=LogisticRegression()), simulated("ball", seed=1)
     found = monitor.diagnose(ball)
-    assert found.verdict == "uncertain" and "evidence_ball is 0." in found.explanation
+    assert found.verdict == "uncertain"
+    assert "it shows the lines of a ball fault (strength" in found.explanation
     monitor.save(tmp_path / "m")
     monitor = cmsdk.Monitor.load(tmp_path / "m").partial_fit([simulated("ball")], ["ball"])
     assert monitor.diagnose(ball).verdict == "ball"
@@ -55,6 +56,73 @@ def test_data_that_could_not_show_a_fault_is_not_healthy():
     monitor = trained()
     assert monitor.diagnose(simulated("healthy", seconds=0.2)).verdict != "healthy"
     assert monitor.diagnose(simulated("outer_race").replace(bearing="ZA-2115")).verdict != "healthy"
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_pure_noise_is_healthy_only_where_the_healthy_examples_were_noise(seed):
+    def noise(seed):
+        return simulated("healthy").replace(samples=np.random.default_rng(seed).normal(size=24_000))
+
+    found = trained().diagnose(noise(seed))
+    assert found.verdict == "uncertain" and "pure noise" in found.explanation
+    assert trained().partial_fit([noise(9)], ["healthy"]).diagnose(noise(seed)).verdict == "healthy"
+
+
+def test_stray_lines_are_excused_only_on_the_machine_that_had_them(rows):
+    monitor = cmsdk.Monitor.preset("robust")
+    train = [rows[name] for name in ("97", "1800_GoB_BS_BaLo_WA_00lb", "105", "130")]
+    monitor.fit([row.read() for row in train], [row.label for row in train])
+    assert monitor.diagnose(train[1].read()).verdict == "healthy"
+    for name in ("3001", "3003", "225"):  # Faults whose lines fit no rate, or are faint.
+        assert monitor.diagnose(rows[name].read()).verdict != "healthy"
+
+
+def test_a_fault_on_one_axis_is_not_outvoted():
+    axes = zip("xyz", ["healthy", "outer_race", "healthy"], strict=True)
+    capture = cmsdk.Capture({axis: simulated(fault, seed=ord(axis)) for axis, fault in axes})
+    monitor = trained()
+    monitor.groups = {"pump": ["x", "y", "z"]}
+    [found] = monitor.diagnose(capture)
+    assert found.verdict == "outer_race" and "in 1 of 3 segments" in found.explanation
+
+
+@pytest.mark.parametrize("labels", [["Normal", "IR", "OR"], [0, 1, 2], [3, 1, 2], ["0", "1", "2"]])
+def test_a_sound_bearing_on_another_machine_gets_the_users_label(labels):
+    found = trained(labels).diagnose(simulated("healthy", seed=1, **OTHER_MACHINE))
+    assert found.verdict == labels[0] and f'the label "{labels[0]}"' in found.explanation
+
+
+def test_a_label_that_is_named_for_a_fault_gets_its_lines_though_it_never_showed_them():
+    signals = [simulated("healthy"), simulated("healthy", noise=0.3, resonances=700)]
+    monitor = cmsdk.Monitor.preset("robust").fit(signals, ["good", "OR 0.014"])
+    assert monitor.diagnose(simulated("outer_race", **OTHER_MACHINE)).verdict == "OR 0.014"
+
+
+def test_real_imbalance_is_told_from_a_sound_machine_at_another_load(rows):
+    kinds = {"GoB_GS_BaLo_WA": "healthy", "GoB_GS_VHIL_WA": "imbalance", "HOR_GS_BaLo_WA": "OR"}
+    labels = {f"{rpm:04}_{kind}": kinds[kind] for rpm in (600, 1800) for kind in kinds}
+    monitor = cmsdk.Monitor.preset("robust")
+    monitor.fit([rows[f"{name}_00lb"].read() for name in labels], labels.values())
+    assert {
+        name: monitor.diagnose(rows[f"{name}_11lb"].read()).verdict for name in labels
+    } == labels
+    assert monitor.diagnose(rows["0600_GoB_GS_HImL_WA_11lb"].read()).verdict == "imbalance"
+
+
+def test_screening_keeps_the_evidence_that_no_label_showed():
+    monitor = trained(screening=cmsdk.Screening(), seconds=1)
+    assert monitor.diagnose(simulated("ball", seed=1)).verdict == "uncertain"
+    assert monitor.diagnose(simulated("outer_race", seed=1)).verdict == "outer_race"
+
+
+def test_a_race_fault_is_not_named_by_its_spectrum_alone_beside_a_sound_label():
+    signals = [
+        simulated("healthy", noise=0.3, resonances=700),
+        simulated("outer_race", severity=0.1),
+    ]
+    monitor = cmsdk.Monitor.preset("robust").fit(signals, ["healthy", "outer_race"])
+    assert monitor.diagnose(signals[1]).verdict == "outer_race"
+    assert monitor.diagnose(simulated("healthy", seed=1)).verdict != "outer_race"
 
 
 def test_a_fault_is_not_named_for_want_of_a_healthy_label():
@@ -82,6 +150,18 @@ def test_where_labels_have_the_same_evidence_the_spectrum_decides(settings):
     monitor = cmsdk.Monitor.preset("robust", **settings)
     monitor.fit([*signals, *map(rubbing, range(3))], ["healthy"] * 6 + ["rub"] * 3)
     assert all(monitor.diagnose(rubbing(seed)).scores["rub"] > 0.7 for seed in range(10, 14))
+
+
+def test_where_labels_have_the_same_spectrum_the_evidence_decides():
+    random, names = np.random.default_rng(0), ["evidence_impacts", "signature_1", "signature_2"]
+
+    def row(impacts):
+        return cmsdk.Features(np.array([[impacts, *random.normal(size=2)]]), names)
+
+    model = cmsdk.Monitor.preset("robust").new_model()
+    model.fit([row(0.1), row(0.2), row(0.9), row(0.8)], ["healthy", "healthy", "loose", "loose"])
+    assert {model.judge(row(0.85)).verdict for _ in range(10)} == {"loose"}
+    assert {model.judge(row(0.15)).verdict for _ in range(10)} == {"healthy"}
 
 
 def test_learning_one_by_one_in_any_order_equals_learning_at_once():

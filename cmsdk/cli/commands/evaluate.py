@@ -15,7 +15,9 @@ _PICTURES = (".png", ".svg", ".pdf")
 @click.command("evaluate")
 @manifest_options.manifest
 @manifest_options.monitor
-@click.option("--model", type=click.Path(), help="Test this saved monitor, with no training.")
+@click.option(
+    "--model", type=click.Path(), help="Test this saved monitor. With --split, retrain it."
+)
 @click.option("--split", type=click.Choice(SPLITS), help="What is held out. Default: bearing.")
 @click.option("--folds", type=int, help="For bearing, recording and random. Default: 5.")
 @click.option("--gap", type=float, help="For chronological: the share skipped. Default: 0.1.")

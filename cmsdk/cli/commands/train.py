@@ -6,6 +6,7 @@ from typing import Any
 
 import click
 
+import cmsdk
 from cmsdk.cli import manifest_options, options
 
 
@@ -32,6 +33,10 @@ def command(manifest: str, output: str, as_json: bool, **given: Any) -> None:
     labels = [row.label for row in rows]
     monitor.fit([recording.data for recording in read_rows(rows)], labels).save(output)
     counts = dict(sorted(Counter(labels).items()))
+    if all(map(cmsdk.is_fault, counts)):
+        click.echo(
+            "Every label counts as a fault. If one is a sound bearing, rename it healthy.", err=True
+        )
     if as_json:
         options.echo_json({"model": output, "fs": monitor.fs_, "labels": counts})
     else:

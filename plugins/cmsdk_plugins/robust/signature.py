@@ -20,8 +20,8 @@ _SILENCE = 1e-12
 
 def describe_spectrum(
     rows: np.ndarray, fs: float, shaft: float
-) -> tuple[dict[str, np.ndarray], np.ndarray]:
-    """Each row's signature by name, and by how many dB tones lift its power over the floor."""
+) -> tuple[dict[str, np.ndarray], np.ndarray, np.ndarray]:
+    """In dB over each row's floor: its signature, its power at high orders, its tallest line."""
     length = scipy.fft.prev_fast_len(rows.shape[1], real=True)
     centred = rows[:, :length] - rows[:, :length].mean(axis=1, keepdims=True)
     centred /= np.maximum(np.abs(centred).max(axis=1, keepdims=True), np.finfo(float).tiny)
@@ -47,7 +47,9 @@ def describe_spectrum(
     first = min(int(np.searchsorted(_EDGES, _LOWEST_TONE_ORDER * shaft / fs)), len(bands) - 1)
     widths = np.array([band.shape[1] for band in bands[first:]])
     tones = between(_EDGES[first], _EDGES[-1]).sum(axis=1) / (widths @ floors[first:])
-    return {name: _decibels(level) - reference for name, level in levels.items()}, _decibels(tones)
+    tallest = np.max([band.max(axis=1) for band in bands] / floors, axis=0)
+    signature = {name: _decibels(level) - reference for name, level in levels.items()}
+    return signature, _decibels(tones), _decibels(tallest)
 
 
 def _decibels(power: np.ndarray) -> np.ndarray:
