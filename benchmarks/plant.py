@@ -3,7 +3,7 @@
 A whole week is 336,000 captures, so those runs happen only when they are asked for by name:
 
 - `--only "light week"`: short captures and a trivial rule, for the service's own memory and cost.
-- `--only "full week"`: the physics preset, which takes about half an hour and 6 GB of disk.
+- `--only "full week"`: the physics preset, which takes over half an hour and 6 GB of disk.
 """
 
 import functools

@@ -6,7 +6,9 @@ import logging
 import queue
 import threading
 import time
+from collections.abc import Iterator
 from concurrent.futures import Future
+from contextlib import contextmanager
 from datetime import datetime
 from typing import Self
 
@@ -14,7 +16,6 @@ import attrs
 
 from cmsdk.channel_names import UnknownChannelError
 from cmsdk.diagnosis import Diagnosis
-from cmsdk.dsp.kernels import usable_cores
 from cmsdk.errors import CmsdkError, MissingInfoError, SettingError
 from cmsdk.plant.assembly import Plant, Station
 from cmsdk.plant.feedback import with_learned
@@ -24,9 +25,12 @@ from cmsdk.verdicts import BAD_DATA
 
 logger = logging.getLogger("cmsdk.plant")
 
+_WORKERS = 3
+_SHORT_SECONDS = 0.5
+
 
 class Measurer:
-    """Diagnoses for all sensors' threads, on every core. A context manager.
+    """Diagnoses for all sensors' threads. A context manager.
 
     Attributes:
         mistake: The last error that the plant file, not a recording, is to blame for.
@@ -36,27 +40,43 @@ class Measurer:
         self._zone, self._hide = plant.config.timezone, plant.secrets.hide
         self._jobs: queue.SimpleQueue[tuple[Station, Capture, Future[Diagnosis]] | None]
         self._jobs = queue.SimpleQueue()
-        self._workers = max(2, usable_cores())  # Two at least, for when one has a very long file.
+        self._floor, self._floor_until = threading.Lock(), 0.0
         self.mistake: str | None = None
 
     def __enter__(self) -> Self:
         # A few threads reuse their memory, where one for each sensor would each hold on to some.
         # Unlike an executor's, these cannot keep a stopped service from exiting.
-        for _ in range(self._workers):
+        for _ in range(_WORKERS):
             threading.Thread(target=self._work, daemon=True).start()
         return self
 
     def __exit__(self, *exception: object) -> None:
-        for _ in range(self._workers):
+        for _ in range(_WORKERS):
             self._jobs.put(None)
 
     def _work(self) -> None:
         for station, capture, answer in iter(self._jobs.get, None):
             try:
-                diagnosis = _only(station.monitor.diagnose(capture))
-                answer.set_result(with_learned(diagnosis, station.learned))
+                with self._taking_turns():
+                    diagnosis = _only(station.monitor.diagnose(capture))
+                    answer.set_result(with_learned(diagnosis, station.learned))
             except Exception as error:
                 answer.set_exception(error)
+
+    @contextmanager
+    def _taking_turns(self) -> Iterator[None]:
+        """Wait for a short diagnosis to end, but not for a long one.
+
+        Side by side, short ones only fight over the interpreter's lock and are slower.
+        """
+        held = self._floor.acquire(timeout=max(0, self._floor_until - time.monotonic()))
+        if held:
+            self._floor_until = time.monotonic() + _SHORT_SECONDS
+        try:
+            yield
+        finally:
+            if held:
+                self._floor.release()
 
     def seconds(self, moment: datetime | None) -> float:
         """Since 1970. A time without a zone is in the plant's zone, or else this computer's."""

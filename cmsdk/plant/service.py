@@ -24,7 +24,8 @@ from cmsdk.plant.upkeep import Upkeep
 
 logger = logging.getLogger("cmsdk.plant")
 
-_TICK = 0.05  # What arrives within one tick shares one commit.
+_TICK = 0.05
+_COMMIT_SECONDS = 0.2  # What arrives within this time shares one commit.
 _GRACE = 3.0  # Seconds that a stop leaves for measurements, and again for deliveries.
 
 
@@ -97,6 +98,7 @@ class Service:
         shift: scheduler.Shift,
     ) -> int:
         results, stored, busy = shift.results, 0, True
+        due = 0.0
         while busy:
             time.sleep(0 if results.full() else _TICK)
             if self._stop_time:
@@ -106,6 +108,9 @@ class Service:
                 one.is_alive() and not (one.hung and shift.once) for one in collectors
             )
             now = time.monotonic()
+            if busy and now < due and 2 * results.qsize() < results.maxsize:
+                continue
+            due = now + _COMMIT_SECONDS
             batch = [results.get() for _ in range(results.qsize())]
             batch += [outage for one in collectors for outage in one.overdue(now)]
             stored += self._store(recorder, batch, patient=not shift.once) if batch else 0

@@ -219,3 +219,27 @@ def test_two_points_on_a_wireless_daq_alarm_when_it_goes_away(site):
         ("m/de", "no_data"),
         ("m/nde", "no_data"),
     ]
+
+
+def test_a_very_long_diagnosis_delays_no_other(site, eventually):
+    may_end = threading.Event()
+
+    class Slow(cmsdk.Classifier):
+        needs_training = False
+
+        def judge(self, features):
+            may_end.wait(120)
+            return cmsdk.Judgement(verdict="slow", scores={}, confidence=1, reasons=[])
+
+    presets = {"slow": lambda: {"extractors": ["kurtosis"], "classifier": Slow()}}
+    plugin = types.SimpleNamespace(cmsdk_presets=cmsdk.hookimpl(lambda: presets))
+    cmsdk.register(plugin)
+    try:
+        site.write(point("a", RIG, 'preset = "slow"') + point("b", RIG, 'interval = "20ms"'))
+        with site.running():
+            eventually(lambda: site.verdicts().count("healthy") >= 5)
+            may_end.set()
+            eventually(lambda: "slow" in site.verdicts())
+    finally:
+        may_end.set()
+        cmsdk.unregister(plugin)
