@@ -54,6 +54,8 @@ class Familiarity:
         """Why the recording is unlike the label's training data, or None if it is not."""
         values = features.values[evenly_spaced(len(features), _PROBES)]
         own = self.examples_.labels_ == label
+        if not own.any():
+            return f"The likeliest answer is {in_words(label)}, which has no training data yet."
         rows, examples = self._placed(values), self.places_[own]
         nearest = squared_gaps(rows, examples).argmin(axis=1)
         gaps = np.abs(rows - examples[nearest]) / self.tolerance

@@ -55,6 +55,16 @@ def test_the_answer_must_be_like_its_own_examples(by_level, noise):
     assert [monitor.diagnose(noise(x)).verdict for x in (1, 3)] == ["healthy", "uncertain"]
 
 
+def test_a_label_that_was_announced_but_never_shown_is_not_given(by_level, noise):
+    class LastClass(SGDClassifier):
+        def predict(self, rows):
+            return np.repeat(self.classes_[-1], len(rows))
+
+    monitor = by_level(classifier=LastClass())
+    monitor.partial_fit([noise(1), noise(3)], ["a", "b"], classes=["a", "b", "c"])
+    assert '"c", which has no training data' in monitor.diagnose(noise(1)).explanation
+
+
 def test_a_baseline_alone_notices_change(by_level, noise):
     monitor = by_level().fit([noise(1)], ["healthy"])
     assert [monitor.diagnose(noise(x)).verdict for x in (1.1, 2)] == ["healthy", "uncertain"]

@@ -44,7 +44,7 @@ class Robust(cmsdk.FeatureExtractor):
     - `signature_floor_<n>`: the noise floor in 24 bands up to 0.4 of the sample rate.
     - `signature_<n>x`: the level at one, two and three times the shaft speed.
 
-    Args:
+    Attributes:
         ignore: Lines with a known cause, such as `"50Hz"` or `"7x"`.
     """
 
