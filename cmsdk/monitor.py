@@ -10,19 +10,19 @@ from typing import Any, overload
 import attrs
 
 from cmsdk.bearing import Bearing
-from cmsdk.channels import Channel, Groups, Point, as_channels, as_groups, points_of
 from cmsdk.checks import positive
 from cmsdk.diagnosis import Diagnoses, Diagnosis
 from cmsdk.errors import DataError, ModelFileError, NotFittedError, PluginError, SettingError
 from cmsdk.features import Features
-from cmsdk.indicators import as_machine_class
 from cmsdk.learning.model import Model
 from cmsdk.learning.transfer import TransferModel
-from cmsdk.pipeline import Judge, Pipeline
+from cmsdk.pipeline.channels import Channel, Groups, Point, as_channels, as_groups, points_of
+from cmsdk.pipeline.indicators import as_machine_class
+from cmsdk.pipeline.segmenting import LENGTHS, Segmenting
+from cmsdk.pipeline.steps import Judge, Pipeline
 from cmsdk.plugin_types import FeatureExtractor, Sensor
 from cmsdk.progress_bar import progress
 from cmsdk.registry import find_plugin
-from cmsdk.segmenting import LENGTHS, Segmenting
 from cmsdk.signal import Capture, Signal, as_bearing, as_rpm
 from cmsdk.units import standard_unit, unit_kind
 

@@ -5,8 +5,8 @@ from typing import Any
 
 from cmsdk.checks import positive
 from cmsdk.errors import SettingError
+from cmsdk.files.reading import read
 from cmsdk.monitor import Monitor
-from cmsdk.reading import read
 from cmsdk.signal import Capture, Signal
 
 

@@ -13,10 +13,10 @@ from cmsdk.archives import workers
 from cmsdk.archives.jobs import Job, Outcome, file_names
 from cmsdk.archives.journal import Journal, journal_path
 from cmsdk.errors import SettingError
+from cmsdk.files.table_export import table_format, write_table
 from cmsdk.monitor import Monitor
 from cmsdk.progress_bar import progress
 from cmsdk.results import table_row
-from cmsdk.table_export import table_format, write_table
 
 if TYPE_CHECKING:
     import pandas as pd

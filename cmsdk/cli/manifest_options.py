@@ -10,7 +10,7 @@ import cmsdk
 from cmsdk.cli import batch_options, options
 
 if TYPE_CHECKING:
-    from cmsdk.manifest import ManifestRow
+    from cmsdk.files.manifest import ManifestRow
 
 manifest = options.together(
     click.argument("manifest", type=click.Path(dir_okay=False)),

@@ -12,7 +12,7 @@ from typing import Any
 import attrs
 
 from cmsdk.errors import CmsdkError, DataError, SettingError
-from cmsdk.manifest import ManifestRow, read_manifest
+from cmsdk.files.manifest import ManifestRow, read_manifest
 from cmsdk.progress_bar import progress
 from cmsdk.signal import Capture, Signal
 

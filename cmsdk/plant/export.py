@@ -12,9 +12,9 @@ import attrs
 import pandas as pd
 
 from cmsdk.atomic import atomic_write
+from cmsdk.files.table_export import spreadsheet_text, table_format
 from cmsdk.plant.history import History
 from cmsdk.plant.records import Alarm
-from cmsdk.table_export import spreadsheet_text, table_format
 
 _ROWS_AT_ONCE = 20_000
 _TIME = "datetime64[us, UTC]"

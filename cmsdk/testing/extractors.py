@@ -8,9 +8,9 @@ import numpy as np
 
 from cmsdk.errors import CmsdkError, PluginError
 from cmsdk.evidence import Evidence
-from cmsdk.extraction import run_extractors
 from cmsdk.features import Features, Segments
 from cmsdk.monitor import Monitor
+from cmsdk.pipeline.extraction import run_extractors
 from cmsdk.plugin_types import FeatureExtractor
 from cmsdk.testing import rules
 from cmsdk.testing.rules import require, require_close, simulated

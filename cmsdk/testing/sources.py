@@ -9,9 +9,9 @@ import numpy as np
 
 import cmsdk
 from cmsdk.errors import CmsdkError
+from cmsdk.files.reading import choose_reader
 from cmsdk.plugin_types import Sensor
 from cmsdk.reader import Reader
-from cmsdk.reading import choose_reader
 from cmsdk.signal import Capture
 from cmsdk.testing import rules
 from cmsdk.testing.rules import require

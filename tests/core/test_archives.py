@@ -10,7 +10,7 @@ import pytest
 
 import cmsdk
 from cmsdk import Monitor
-from cmsdk.table_export import write_table
+from cmsdk.files.table_export import write_table
 from cmsdk_drivers import SimulatedRig
 
 LABELS = ["healthy", "outer_race", "inner_race"] * 4

@@ -14,7 +14,7 @@ from sklearn.svm import LinearSVC
 
 import cmsdk
 from cmsdk import Capture, Monitor, Signal
-from cmsdk.segmenting import Segmenting
+from cmsdk.pipeline.segmenting import Segmenting
 from cmsdk_drivers import SimulatedRig
 
 

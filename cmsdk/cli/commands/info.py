@@ -26,7 +26,7 @@ _COLUMNS = {
 @options.as_json
 def command(files: tuple[str, ...], as_json: bool, **given: Any) -> None:
     """Show what is understood of each file: channels, rate, unit, duration and quality."""
-    from cmsdk.file_summary import summarise
+    from cmsdk.cli.file_summary import summarise
 
     failed = False
     for path in files:

@@ -16,8 +16,8 @@ from cmsdk.catalogue import relative_to
 from cmsdk.channel_names import match_channel
 from cmsdk.checks import positive
 from cmsdk.errors import CmsdkError, MissingInfoError, ReadError, SettingError
+from cmsdk.files.reading import read_contents, to_capture
 from cmsdk.reader import FileContents
-from cmsdk.reading import read_contents, to_capture
 from cmsdk.signal import Capture, Signal
 from cmsdk.tables import is_filled, parse_large_number, read_table
 

@@ -7,7 +7,7 @@ import numpy as np
 from cmsdk import dsp
 from cmsdk.dsp.power import PowerSpectrum
 from cmsdk.errors import DataError, SettingError
-from cmsdk.hum import MAINS, MAINS_TOLERANCE
+from cmsdk.pipeline.hum import MAINS, MAINS_TOLERANCE
 from cmsdk.signal import Signal
 from cmsdk.units import convert_unit, unit_kind
 

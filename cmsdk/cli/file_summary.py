@@ -6,9 +6,9 @@ from typing import Any
 
 import attrs
 
+from cmsdk.files.reading import choose_reader, read_contents, to_capture
+from cmsdk.pipeline.quality import check_quality
 from cmsdk.progress_bar import progress
-from cmsdk.quality import check_quality
-from cmsdk.reading import choose_reader, read_contents, to_capture
 from cmsdk.signal import Signal
 
 _WINDOW = 1 << 22

@@ -7,16 +7,16 @@ from collections.abc import Callable, Iterator, Sequence
 
 import attrs
 
-from cmsdk import conditioning, indicators
-from cmsdk.channels import Point
 from cmsdk.diagnosis import Diagnosis
 from cmsdk.errors import DataError, MissingInfoError
-from cmsdk.extraction import run_extractors
 from cmsdk.features import Features, Segments
-from cmsdk.long_recordings import diagnose_windows
+from cmsdk.pipeline import conditioning, indicators
+from cmsdk.pipeline.channels import Point
+from cmsdk.pipeline.extraction import run_extractors
+from cmsdk.pipeline.long_recordings import diagnose_windows
+from cmsdk.pipeline.quality import Quality, check_quality, unusable_values
+from cmsdk.pipeline.segmenting import Segmenting, longest_window
 from cmsdk.plugin_types import FeatureExtractor, Judgement
-from cmsdk.quality import Quality, check_quality, unusable_values
-from cmsdk.segmenting import Segmenting, longest_window
 from cmsdk.signal import Signal
 from cmsdk.verdicts import BAD_DATA, UNCERTAIN
 

@@ -5,9 +5,9 @@ import math
 import attrs
 import numpy as np
 
-from cmsdk.clipping import clipped_count, clipping_problem
 from cmsdk.dsp.power import PowerSpectrum
-from cmsdk.hum import hum_only
+from cmsdk.pipeline.clipping import clipped_count, clipping_problem
+from cmsdk.pipeline.hum import hum_only
 from cmsdk.signal import Signal
 
 NO_VIBRATION = (

@@ -1,0 +1,1 @@
+"""Recordings, manifests and tables on disk. The formats themselves are plugins."""

@@ -1,0 +1,1 @@
+"""The steps that a Monitor takes from a capture to a diagnosis."""
