@@ -60,7 +60,7 @@ class Model:
         scores = shares.mean(axis=0)
         best = int(scores.argmax())
         votes = int(np.count_nonzero(shares.argmax(axis=1) == best))
-        objection = self._objection(measured, labels[best])
+        objection = self._objection(measured, labels[best], scores[best])
         # A fault that shows on one axis of three must not be outvoted.
         agreed = votes / len(features) > (1 / 2 if is_fault(labels[best]) else 2 / 3)
         verdict = labels[best] if agreed and not objection else UNCERTAIN
@@ -112,7 +112,7 @@ class Model:
         if self.familiarity:
             self.familiarity.learn(recordings, labels)
 
-    def _objection(self, measured: Features, label: Any) -> str | None:
+    def _objection(self, measured: Features, label: Any, score: float) -> str | None:
         """Why the likeliest label should not be the verdict."""
         return self.familiarity.objection(measured, label) if self.familiarity else None
 

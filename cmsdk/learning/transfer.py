@@ -34,6 +34,8 @@ _SIGNATURE = "signature_"
 _EXCESS = 0.15
 # The weight of a label that is contradicted or matches nothing, where a perfect match adds 1.
 _UNLIKELY = 0.05
+# Just behind the leader, so that the scores still rank.
+_BEHIND = 0.9
 # This much signature counts like the whole range of the evidence.
 _EVIDENCE_IN_DB = 10.0
 # A match fades over half the usual distance between labels, kept within these dB.
@@ -120,7 +122,12 @@ class TransferModel(Model):
         lines = signs.fault_evidence(measured)[:, None]
         # Doubt about a sound label is no reason to name a fault whose lines do not show.
         shares[contradicted & (~self.sound_ | (lines >= signs.COUNTS))] *= _UNLIKELY
-        if not self.sound_.any():
+        if self.sound_.any():
+            # A fault that could not be named must not take the lead from a sound label.
+            barred = (lines < signs.FAINT) & (distances > self._reaches) & ~self.sound_
+            ceiling = _BEHIND * shares[:, self.sound_].max(axis=1, keepdims=True)
+            shares = np.where(barred, np.minimum(shares, ceiling), shares)
+        else:
             lacks_its_lines = (lines < signs.FAINT) & self.always_shows_
             shares[lacks_its_lines & (distances > _SAME_BEARING)] *= _UNLIKELY
         return self.labels_, shares / shares.sum(axis=1, keepdims=True)
@@ -138,7 +145,7 @@ class TransferModel(Model):
         shared: np.ndarray = weights * (shares.sum(axis=1) / weights.sum(axis=1))[:, None]
         return shared
 
-    def _objection(self, measured: Features, label: Any) -> str | None:
+    def _objection(self, measured: Features, label: Any, score: float) -> str | None:
         if not self.familiarity:
             return None
         index, usual = self.labels_.index(label), np.median(measured.values, axis=0, keepdims=True)
@@ -150,11 +157,16 @@ class TransferModel(Model):
             )
         distance = np.median(self._compare(measured.values)[0][:, index])
         faint = np.median(signs.fault_evidence(measured)) < signs.FAINT
-        if faint and distance > self._reach(index) * self.familiarity.tolerance:
+        if faint and distance > self._reaches[index]:
             return (
                 "The recording is unlike the training data: it shows "
                 f"{f'{sign} but ' if sign else ''}no clear lines of a fault, and its spectrum is "
                 f"{distance:.1f} dB from the nearest example of {in_words(label)}."
+            )
+        if faint and score < 0.5 and not self.lineless_[index]:
+            return (
+                "The recording shows no clear lines of a fault, and no label is likelier than the "
+                f"rest together. It looks most like {in_words(label)}."
             )
         return None
 
@@ -179,14 +191,15 @@ class TransferModel(Model):
     def _same_machine(self) -> float:
         return float(np.clip(2.5 * self.match_width_, *_SAME_MACHINE))
 
-    def _reach(self, index: int) -> float:
-        """How far from its signatures a label is given when no fault's lines show."""
-        if self.sound_[index]:
-            return _ANY_MACHINE
-        if not self.always_shows_[index]:
-            return self._same_machine
+    @property
+    def _reaches(self) -> np.ndarray:
+        """How far from its signatures each label is given when no fault's lines show."""
         # An early fault's spectrum is so like the sound one that a match proves nothing.
-        return 0 if self.sound_.any() else _SAME_BEARING
+        without_its_lines = 0 if self.sound_.any() else _SAME_BEARING
+        reaches = np.select(
+            [self.sound_, self.always_shows_], [_ANY_MACHINE, without_its_lines], self._same_machine
+        )
+        return reaches * (self.familiarity.tolerance if self.familiarity else 1)
 
     def _seen(self, features: Features) -> Features:
         """What the classifier gets."""

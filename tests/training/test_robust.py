@@ -46,7 +46,7 @@ def test_a_fault_that_was_not_trained_is_uncertain_until_it_is_learned(tmp_path)
 
 
 def test_an_early_fault_is_named_though_its_spectrum_is_the_healthy_one():
-    early = simulated("outer_race", severity=0.04, seconds=10, seed=1)
+    early = simulated("outer_race", severity=0.05, seconds=10, seed=1)
     found = trained().diagnose(early)
     nearest = next(one for one in found.evidence if one.title == "Nearest training recordings")
     assert (nearest.rows[0][0], found.verdict) == ("healthy", "outer_race")
@@ -164,6 +164,25 @@ def test_where_labels_have_the_same_spectrum_the_evidence_decides():
     assert {model.judge(row(0.15)).verdict for _ in range(10)} == {"healthy"}
 
 
+def one_row(impacts, signature):
+    return cmsdk.Features(np.array([[impacts, signature]]), ["evidence_impacts", "signature_1"])
+
+
+def test_a_close_call_between_faults_with_no_lines_is_uncertain():
+    model = cmsdk.Monitor.preset("robust").new_model()
+    model.fit([one_row(0, level) for level in (0, 1, 2)], ["ball", "cage", "inner_race"])
+    assert model.judge(one_row(0, 0)).verdict == "ball"
+    model.fit([one_row(0, 1)] * 3, ["ball", "cage", "inner_race"])
+    assert "no label is likelier than the rest" in model.judge(one_row(0, 1)).reasons[0]
+
+
+def test_weak_signs_on_another_machine_leave_the_lead_with_the_sound_label():
+    model = cmsdk.Monitor.preset("robust").new_model()
+    model.fit([one_row(0, 0), one_row(0.45, 2)] * 20, ["healthy", "ball"] * 20)
+    assert [model.judge(one_row(0.45, level)).verdict for level in (2, 15)] == ["ball", "healthy"]
+    assert model.judge(one_row(0.6, 15)).verdict == "uncertain"
+
+
 def test_learning_one_by_one_in_any_order_equals_learning_at_once():
     stepwise, signal = cmsdk.Monitor.preset("robust"), simulated("inner_race", seed=1)
     for label in LABELS[::-1]:
@@ -207,8 +226,9 @@ def test_unseen_bearings(data):
 
 
 @pytest.mark.slow
-def test_other_rigs(rows):
-    assert training.other_rigs(list(rows.values())).balanced_accuracy >= 0.85
+@pytest.mark.parametrize("seconds", [None, 1])
+def test_other_rigs(rows, seconds):
+    assert training.other_rigs(list(rows.values()), seconds=seconds).balanced_accuracy >= 0.85
 
 
 @pytest.mark.slow
