@@ -1,17 +1,15 @@
 """The extractors' rivals: the scripts that one would write on other libraries.
 
 Each takes samples along the last axis. All but the two HHT scripts and TSFEL's also take many
-segments at once.
+segments at once. Slow imports are left to the scripts that need them, since whole processes are
+timed too.
 """
 
 import functools
 import warnings
 
-import emd
 import numpy as np
-import PyEMD
 import pywt
-import tsfel
 from scipy import fft, signal, stats
 
 from cmsdk import Bearing
@@ -54,10 +52,14 @@ def _marginal(imfs: np.ndarray, fs: float) -> object:
 
 
 def pyemd_hht(samples: np.ndarray, fs: float) -> object:
+    import PyEMD
+
     return _marginal(PyEMD.EMD().emd(samples, max_imf=8)[:-1], fs)
 
 
 def emd_package_hht(samples: np.ndarray, fs: float) -> object:
+    import emd
+
     return _marginal(emd.sift.sift(samples, max_imfs=8, return_residual=False).T, fs)
 
 
@@ -87,6 +89,8 @@ def statistics(samples: np.ndarray, fs: float) -> object:
 
 def tsfel_statistics(samples: np.ndarray, fs: float) -> object:
     """The 11 of the 20 that TSFEL has."""
+    import tsfel
+
     in_time = "calc_max calc_min calc_mean pk_pk_distance rms calc_var calc_std skewness kurtosis"
     return (
         [getattr(tsfel, name)(samples) for name in in_time.split()],
