@@ -1,13 +1,27 @@
 """A plugin's parameters, read from its source so that listing it imports nothing heavy."""
 
 import ast
+import contextlib
 import functools
+import gc
 import importlib.util
+from collections.abc import Iterator
 from pathlib import Path
 
 from cmsdk.errors import PluginError
 
 _CORE_OR_LIBRARY = ("cmsdk", "abc", "typing", "sklearn")
+
+
+@contextlib.contextmanager
+def reading_sources() -> Iterator[None]:
+    """Holds off the garbage collector, whose walks over syntax trees would double the time."""
+    gc.disable()
+    try:
+        yield
+    finally:
+        _parse.cache_clear()
+        gc.enable()
 
 
 def declared_parameters(reference: str, *, keywords_only: bool = False) -> list[str]:

@@ -21,10 +21,12 @@ if TYPE_CHECKING:
 def command(check: bool, as_json: bool) -> None:
     """List the plugins with their origins, parameters and errors."""
     from cmsdk import registry
+    from cmsdk.cli.plugin_source import reading_sources
 
     kinds = [*registry.HOOKS, "entry point"]
     entries = sorted(registry.everything(), key=lambda entry: (kinds.index(entry.kind), entry.name))
-    records = [_record(entry, load=check) for entry in entries]
+    with reading_sources():
+        records = [_record(entry, load=check) for entry in entries]
     if as_json:
         for record in records:
             options.echo_json(record)
