@@ -59,6 +59,25 @@ def random_machine(
     return cmsdk.Signal(samples, fs=fs, rpm=rpm, bearing=bearing)
 
 
+def with_inverter(signal: cmsdk.Signal, seed: int) -> cmsdk.Signal:
+    """Add the tones of a drive's switching, at one to five times the signal's RMS.
+
+    They lie at multiples of the supply frequency beside each multiple of the switching rate, and
+    so beat at twice the supply frequency: just above 2, 4 or 6 times the shaft's rate.
+    """
+    random = np.random.default_rng(seed)
+    time = np.arange(len(signal.samples)) / signal.fs
+    supply = random.integers(1, 4) * random.uniform(1.003, 1.04) * (signal.rpm or 0) / 60
+    switching = random.choice([2000, 3000, 4000, 5000])
+    tones = np.zeros_like(time)
+    for number in range(1, min(int(0.45 * signal.fs / switching), 3) + 1):
+        for side in range(-6 + number % 2, 7, 2):
+            height = random.lognormal(0, 0.6) / number / (2 + abs(side))
+            tones += height * _wave(random, (number * switching + side * supply) * time)
+    loudness = _log_uniform(random, 1, 5) * signal.samples.std()
+    return signal.replace(samples=signal.samples + loudness * _unit(tones))
+
+
 def _log_uniform(random: np.random.Generator, low: float, high: float) -> float:
     return float(np.exp(random.uniform(np.log(low), np.log(high))))
 

@@ -13,7 +13,7 @@ from scipy import signal as scipy_signal
 
 import cmsdk
 from benchmarks.harness import DATA, Bench
-from benchmarks.machines import random_machine
+from benchmarks.machines import random_machine, with_inverter
 from cmsdk_plugins.physics import families, rules
 
 
@@ -51,6 +51,7 @@ def run(bench: Bench) -> None:
         _report(bench, _tally(_cases()))
     _wrong_settings(bench)
     _other_sensor(bench)
+    _harder_recordings(bench)
     _leave_one_rig_out(bench)
 
 
@@ -185,6 +186,20 @@ def _wrong_settings(bench: Bench) -> None:
                 verdict = cmsdk.diagnose(_off_speed(case, factor)).verdict
                 outcomes[_outcome(verdict, case.label)] += 1
         bench.figure(name, outcomes["right"], detail=_detail(outcomes))
+
+
+def _harder_recordings(bench: Bench) -> None:
+    changes = {
+        "with an inverter's tones added": with_inverter,
+        "cut to their first second": lambda signal, _: signal.window(0, int(signal.fs)),
+    }
+    for how, change in changes.items():
+        if bench.wants(name := f"real recordings {how}: wrong"):
+            outcomes = Counter(
+                _outcome(cmsdk.diagnose(change(case.signal, seed)).verdict, case.label)
+                for seed, case in enumerate(_cases())
+            )
+            bench.figure(name, outcomes["wrong"], detail=_detail(outcomes))
 
 
 def _other_sensor(bench: Bench) -> None:

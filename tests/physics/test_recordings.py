@@ -27,6 +27,16 @@ def test_weak_lines_of_other_faults_are_uncertain(data):
     assert cwru(data, 225, "DE", "6205").verdict == "uncertain"
 
 
+def test_shallow_race_lines_among_a_balls_loose_impacts_name_no_race(data):
+    assert cwru(data, 293, "FE", "6203").verdict == "uncertain"
+
+
+def test_a_harmonic_shared_with_the_shaft_is_marked_but_not_counted(data):
+    spectrum = cwru(data, 105, "DE", "6205").evidence[0]
+    assert next(mark for mark in spectrum.marks if mark.label == "5xBPFI").found
+    assert "4 count as evidence. Not counted: 1" in spectrum.caption
+
+
 def test_hum_near_the_outer_race_rate_is_no_fault_even_past_the_quality_check(data):
     monitor = cmsdk.Monitor.preset("physics", rpm=2000, bearing="ZA-2115")
     for signal in cmsdk.read(next((data / "ims").glob("983_*")), fs=20_480).values():

@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import cmsdk
-from benchmarks.machines import random_machine
+from benchmarks.machines import random_machine, with_inverter
 from cmsdk_plugins import FaultLines, PhysicsRules
 
 
@@ -83,11 +83,39 @@ def test_strikes_at_a_whole_order_are_no_fault_on_an_eight_ball_bearing(
     assert diagnosis.verdict == ("healthy" if order == 1 else "uncertain")
 
 
-def test_rectifier_pulses_at_a_fault_rate_are_no_fault(machine, strikes):
-    rpm = 60 * 100 / 3.56
-    diagnosis = cmsdk.diagnose(machine(strikes(1, rpm=6000), rpm=rpm))
+@pytest.mark.parametrize("mains", [49.92, 50, 50.08])
+def test_rectifier_pulses_at_a_fault_rate_are_no_fault(machine, strikes, mains):
+    pulses = strikes(2, rpm=60 * mains, seconds=6)
+    diagnosis = cmsdk.diagnose(machine(pulses, rpm=60 * 100 / 3.56, seconds=6))
     assert diagnosis.verdict == "uncertain"
     assert "mains" in diagnosis.explanation
+
+
+def test_an_inverters_tones_are_seldom_a_fault_and_hide_none(machine, defect):
+    sound = machine(bearing="6203")
+    faulty = machine(defect("inner_race", "6203", jitter=0.005), bearing="6203")
+    assert sum(bool(cmsdk.diagnose(with_inverter(sound, seed)).faults) for seed in range(60)) <= 2
+    for seed in range(10):
+        assert cmsdk.diagnose(with_inverter(faulty, seed)).verdict == "inner_race"
+
+
+def test_an_inverters_tones_away_from_the_fault_rates_raise_no_doubt(machine):
+    angle = 2 * np.pi * np.arange(40_000) / 20_000
+    tones = sum(2 * np.sin((4000 + side * 51.3) * angle + side**2) for side in range(-5, 6, 2))
+    assert cmsdk.diagnose(machine(tones)).verdict == "healthy"
+
+
+def test_an_inner_race_whose_rate_is_a_whole_order_is_not_healthy(machine, strikes):
+    angle = 2 * np.pi * 25 * np.arange(40_000) / 20_000
+    in_load_zone = strikes(9) * np.maximum(np.cos(angle), 0)
+    assert cmsdk.diagnose(machine(3 * in_load_zone, bearing="ZA-2115")).verdict == "uncertain"
+
+
+@pytest.mark.parametrize("rpm", [1168, 1316, 1424, 2653])
+def test_the_aliases_of_a_clean_square_wave_are_no_fault(rpm):
+    square = np.sign(np.cos(2 * np.pi * rpm / 60 * np.arange(80_000) / 20_000))
+    square += 0.001 * np.random.default_rng(0).standard_normal(len(square))
+    assert cmsdk.diagnose(square, fs=20_000, rpm=rpm, bearing="6205").faults == []
 
 
 @pytest.mark.parametrize(("order", "entry"), [(7, "7x"), (4.28, "4.28x"), (4.28, "107 Hz")])

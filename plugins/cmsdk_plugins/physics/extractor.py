@@ -96,10 +96,13 @@ def _refined_speed(rows: Sequence[Findings], given: float) -> tuple[float | None
     change = rpm / given - 1
     if abs(change) < _NOTABLE_CHANGE:
         return rpm if measured else None, []
-    return rpm, [
+    note = (
         f"The {'shaft' if measured else 'fault'}'s lines put the speed at {rpm:.5g} rpm, "
         f"{abs(change):.1%} {'above' if change > 0 else 'below'} the {given:.5g} rpm given."
-    ]
+    )
+    if not measured:
+        note += " No line of the shaft confirms it, and at another speed they fit another part."
+    return rpm, [note]
 
 
 def _blind_spots(rows: Sequence[Findings]) -> Iterator[str]:

@@ -24,6 +24,12 @@ SOUND_DEPTH = 0.05
 # Tones beat with each other, so a band gets more as they approach `_TONAL` of its power.
 SOUND_DEPTH_TONAL = 0.12
 _TONAL = 0.5
+# Noise and what prewhitening leaves of a few tones sum to less than this over a family.
+_SEEN_WHITENED = 30.0
+# Tones in phase modulate a band by up to twice their share of it; others seldom by this multiple.
+_IN_PHASE = 1.3
+# A ring that dies away makes harmonic n at least 1/n as deep as the first, less what a band cuts.
+_RINGING = 0.75
 # Lines that stand out from this share of those depths are a reason for doubt.
 FAINT_SHARE = 1 / 12
 
@@ -111,14 +117,15 @@ def find_family(ledger: Ledger, expected: float, slip: float, pattern: Pattern) 
 
     usual = np.interp(survey.tonal_shares, (0, _TONAL), (SOUND_DEPTH, SOUND_DEPTH_TONAL))
     sound = (pattern.allowance * usual[:, None]) ** 2
+    beats = _beat_depths(survey, levels[:, :, best], depths)[:, None] ** 2
     backgrounds = explained + np.stack(
-        np.broadcast_arrays(sound + comb, sound, FAINT_SHARE**2 * sound)
+        np.broadcast_arrays(sound + beats + comb, sound + beats, FAINT_SHARE**2 * sound)
     )
     # A line's power over noise and background together, where noise alone gives `surprise`.
     against = surprise * power / (power + surprise * backgrounds + 1e-30)
     sums = chance.without_tallest(against)
     # Even harmonics alone belong to a source that is twice as fast.
-    sums[0] = np.minimum(sums[0], _EVEN_TO_ODD * against[0, :, :HARMONICS:2].sum(axis=1))
+    sums = np.minimum(sums, _EVEN_TO_ODD * against[..., :HARMONICS:2].sum(axis=-1))
     trials = len(tried) * len(rates)
     clear, contested, faint = (
         chance.significance(top, power.shape[1], trials) for top in sums.max(1)
@@ -134,6 +141,21 @@ def find_family(ledger: Ledger, expected: float, slip: float, pattern: Pattern) 
         depths=depths[row],
         found=clear_of_noise[row] >= HARMONIC_LEVEL,
     )
+
+
+def _beat_depths(survey: Survey, levels: np.ndarray, depths: np.ndarray) -> np.ndarray:
+    """How deeply tones alone could modulate each band. `levels` is by band, harmonic and rate.
+
+    An inverter's sidebands are a few evenly spaced tones, which beat as deeply as their share of
+    the band. Prewhitening leaves nothing of that, whereas impacts are broad and survive it.
+    Perfectly regular impacts are tones too, but in phase: deep, with steadily falling harmonics.
+    """
+    whitened = [band.whitened for band in survey.bands]
+    seen = chance.without_tallest(levels[whitened], axis=1).max(axis=0) >= _SEEN_WHITENED
+    # The last harmonic may be out of reach.
+    steady = (np.diff(depths) < 0) & (_NUMBERS * depths > _RINGING * depths[:, :1])[:, 1:]
+    in_phase = steady[:, :-1].all(axis=1) & (depths[:, 0] > _IN_PHASE * survey.tonal_shares)
+    return np.where(seen | in_phase, 0.0, survey.tonal_shares)
 
 
 def _in_own_band(values: np.ndarray, points: np.ndarray) -> np.ndarray:

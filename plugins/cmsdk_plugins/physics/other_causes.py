@@ -11,6 +11,8 @@ from cmsdk_plugins.physics.lines import SHAFT_ORDERS, TOWERING, Lines
 
 # Pulses in a mains cycle: of a half-wave rectifier, a magnet, and a three-phase bridge.
 _PULSES = (1, 2, 6)
+# A grid's frequency strays by about this share.
+_MAINS_DRIFT = 0.001
 _LOCKED_CANDIDATES = 2
 _STRAY_CANDIDATES = 4
 # Anything slower than this order is a change of load, not a rolling contact.
@@ -22,7 +24,7 @@ def on_hum(ledger: Ledger) -> np.ndarray:
     lines = ledger.lines
     hum = np.zeros(len(lines.levels), bool)
     for spacing in (pulses * mains for pulses in _PULSES for mains in MAINS):
-        comb = lines.on_comb(spacing)
+        comb = lines.on_comb(spacing, _MAINS_DRIFT)
         fundamental = lines.levels[comb & (lines.frequencies < 1.5 * spacing)].max(initial=0)
         hum |= comb & (lines.levels < TOWERING * fundamental)
     return hum
@@ -32,8 +34,9 @@ def find_locked(ledger: Ledger, lines: Lines, highest_order: float) -> Family | 
     """The best family among the shaft's or the mains' `lines` that could be a fault instead."""
     orders = lines.frequencies / ledger.shaft
     adjacent = (np.abs(np.abs(orders[:, None] - orders) - 1) < 0.05) & (orders > SHAFT_ORDERS)
-    # One knock a revolution gives an even run of harmonics. These stand above their neighbours.
-    apart = lines.levels > 2 * (adjacent * lines.levels).max(axis=1, initial=0)
+    # One knock a revolution gives an even run of harmonics. These top their neighbours, if only
+    # just: an inner race whose rate falls on a whole order has sidebands nearly as tall.
+    apart = lines.levels > (adjacent * lines.levels).max(axis=1, initial=0)
     candidates = lines[apart & (orders > SHAFT_ORDERS) & (orders < highest_order)]
     # Most machines have something in step with the shaft, so more is allowed for.
     families = [

@@ -55,12 +55,14 @@ def offer_evidence(rows: Sequence[Findings]) -> list[Offer]:
 
 def fault_spectrum(findings: Findings, fault: str) -> cmsdk.Spectrum:
     family = findings.families[fault]
+    marks = list(_harmonic_marks(findings, fault))
     caption = (
         f"The {PARTS[fault]}'s rate, {RATE_NAMES[fault]}, is found at {family.rate:.1f} Hz. Of its "
-        f"first {len(family.found)} harmonics, {family.found.sum()} stand out of the noise; one "
-        "that falls on a line with another cause is not counted."
+        f"first {len(family.found)} harmonics, {family.found.sum()} count as evidence."
     )
-    marks = [*_harmonic_marks(findings, fault), *_sideband_marks(findings, fault)]
+    if shared := sum(mark.found for mark in marks) - family.found.sum():
+        caption += f" Not counted: {shared} that the shaft or another cause could also explain."
+    marks += _sideband_marks(findings, fault)
     swell = fault == "cage" and findings.cage_sharpness < SHARP_STRIKE
     return _envelope_spectrum(findings, family.row, marks, caption, "ball" if swell else fault)
 
@@ -201,8 +203,9 @@ def _multiple(number: int, fault: str) -> str:
 def _harmonic_marks(findings: Findings, fault: str) -> Iterator[cmsdk.Mark]:
     """A harmonic that was found is marked at its top, which slip may have moved a little."""
     family, survey = findings.families[fault], findings.survey
-    for number, found in enumerate(family.found.tolist(), 1):
+    for number, counted in enumerate(family.found.tolist(), 1):
         frequency = number * family.rate
+        found = counted or _level(findings, family.row, frequency) >= LINE_LEVEL
         if found:
             first = round(frequency * (1 - EXACT) / survey.step)
             near = survey.levels[

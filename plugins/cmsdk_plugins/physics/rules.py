@@ -29,12 +29,21 @@ _IMPACT_RATE_DOUBT = 0.25
 # From this many impacts a cage turn on, there is more than a broken cage's one strike.
 _SWELL_IMPACTS = 2.0
 _UNMISTAKABLE_STRIKE = 0.75
+# A ball is loaded for about half of each turn, which modulates no more deeply than this.
+_DEEPEST_SWELL = 1.2
 # A strong source leaves stray lines behind, with up to this share of its own significance.
 _LEFTOVER = 0.12
 # Half of that will do for a second fault whose lines have this share of the deepest's depth.
 _DEEP = 0.5
 # Where families that fit no fault are much stronger, one that does fit is likely a coincidence.
 _AMONG_STRAYS = 0.6
+# A speed that wanders smears the shaft's harmonics over about this share of their frequency.
+_SMEAR = 0.012
+# Sound parts show lines up to this depth, so shallower ones name a part only if decisive.
+_SHALLOW = 0.3
+_DECISIVE = 20.0
+# So do lines that account for less than this share of the impacts that are there.
+_OF_IMPACTS = 0.6
 
 
 class Sign(NamedTuple):
@@ -114,10 +123,7 @@ def _signs(row: Row, needed: float) -> list[Sign]:
     """What speaks for each fault, leaving out what a far stronger source may have left behind."""
     if row["revolutions"] < _LEAST_REVOLUTIONS:
         return []
-    signs = [
-        Sign(row[f"{fault}_significance"], fault, row, sentences.lines)
-        for fault in ("inner_race", "outer_race", "ball")
-    ]
+    signs = [_line_sign(row, fault, needed) for fault in ("inner_race", "outer_race", "ball")]
     # Any impacts have some spacing, so it counts only if it says more than the lines do.
     if row["rhythm_significance"] > max(sign.significance for sign in signs):
         signs.append(Sign(row["rhythm_significance"], "ball", row, sentences.rhythm))
@@ -139,6 +145,19 @@ def _signs(row: Row, needed: float) -> list[Sign]:
     ]
 
 
+def _line_sign(row: Row, fault: str, needed: float) -> Sign:
+    """A fault's lines. Those that may have another cause stop just short of naming it."""
+    significance, order = row[f"{fault}_significance"], row[f"{fault}_order"]
+    # Impacts that keep their step leave a line twice as deep as their share.
+    least_depth = max(_SHALLOW, 2 * _OF_IMPACTS * row["loose_impact_share"])
+    slight = significance < _DECISIVE and row[f"{fault}_depth"] < least_depth
+    # Impacts in step with the shaft leave lines too, most of all beside the whole orders.
+    from_shaft = _AMONG_STRAYS / (1 if abs(order - round(order)) < _SMEAR * order else 2)
+    if slight or significance < from_shaft * row["locked_contested_significance"]:
+        significance = min(significance, 0.99 * needed)
+    return Sign(significance, fault, row, sentences.lines)
+
+
 def _cage_signs(row: Row) -> list[Sign]:
     """Lines at the cage's rate: one sharp strike a turn, or a ball's impacts under load."""
     sharp = row["cage_sharpness"] >= SHARP_STRIKE
@@ -146,8 +165,11 @@ def _cage_signs(row: Row) -> list[Sign]:
     if sharp and (not busy or row["cage_sharpness"] >= _UNMISTAKABLE_STRIKE):
         return [Sign(row["cage_significance"], "cage", row, sentences.lines)]
     # Sound bearings swell too, but not with impacts, so those take the place of the allowance.
-    if not sharp and busy and row["loose_impact_share"] >= 2 * _IMPACT_SHARE_DOUBT:
-        return [Sign(row["cage_faint_significance"], "ball", row, sentences.swell)]
+    swell = row["cage_faint_significance"]
+    smooth = not sharp and row["cage_depth"] < _DEEPEST_SWELL
+    leads = all(swell >= row[f"{fault}_faint_significance"] for fault in cmsdk.FAULTS)
+    if smooth and busy and leads and row["loose_impact_share"] >= 2 * _IMPACT_SHARE_DOUBT:
+        return [Sign(swell, "ball", row, sentences.swell)]
     return []
 
 

@@ -14,7 +14,7 @@ RATE_NAMES = {"inner_race": "BPFI", "outer_race": "BPFO", "ball": "2xBSF", "cage
 def _chance(significance: float) -> str:
     if significance >= 9:
         return "in fewer than one record in a billion"
-    return f"in about one record in {float(f'{10**significance:.1g}'):,.0f}"
+    return f"in no more than about one record in {float(f'{10**significance:.1g}'):,.0f}"
 
 
 def lines(fault: str, row: Row, significance: float) -> str:
@@ -92,7 +92,8 @@ def locked(row: Row) -> str:
 def faint(fault: str, row: Row) -> str:
     return (
         f"There are lines at the {PARTS[fault]}'s rate ({row[f'{fault}_order']:.3f} times a "
-        "revolution), but sound bearings can show as much. Measure again later and compare."
+        "revolution), but a sound bearing or the tones of a drive can show as much. Measure "
+        "again later and compare."
     )
 
 
@@ -114,6 +115,6 @@ def impulsive(row: Row) -> str:
 def healthy(row: Row) -> str:
     return (
         f"No bearing fault was found in {row['revolutions']:.0f} revolutions: the envelope shows "
-        "no more at the rates of the races, balls and cage than a sound bearing's does. This says "
-        "nothing of imbalance or misalignment."
+        "no more at the rates of the races, balls and cage than a sound bearing's can. That does "
+        "not rule out a light defect, imbalance or misalignment."
     )
