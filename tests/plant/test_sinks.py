@@ -214,3 +214,22 @@ def test_json_lines_finish_a_line_that_a_crash_cut_short(tmp_path, written):
     path.write_text('{"id": "0"}\n' + line[:written])
     JsonLinesSink(path).send(NOTE)
     assert path.read_text() == '{"id": "0"}\n' + line
+
+
+@pytest.mark.parametrize(
+    ("table", "key"),
+    [
+        ('kind = "webhook"\nurl = "http://127.0.0.1:port/private"', "url"),
+        ('kind = "webhook"\nurl = "http://127.0.0.1"\nheaders = "X-Site: 4"', "headers"),
+        ('kind = "webhook"\nurl = "http://127.0.0.1"\nheaders = { X-Site = 4 }', "headers"),
+        ('kind = "webhook"\nurl = "http://127.0.0.1"\nheaders = { X = "private\\n" }', "headers"),
+        ('kind = "webhook"\nurl = "http://127.0.0.1"\nheaders = { X = "\\u6cf5" }', "headers"),
+        ('kind = "mqtt"\nhost = "mqtts://127.0.0.1"', "host"),
+        ('kind = "mqtt"\nhost = "127.0.0.1:8883"', "host"),
+    ],
+)
+def test_a_sink_that_could_never_deliver_is_refused_at_the_start(site, table, key):
+    site.write(f"{site.POINT}[[sink]]\n{table}")
+    with pytest.raises(cmsdk.SettingError, match=rf"sink\[0\]: .*{key} must") as refusal:
+        site.run()
+    assert "private" not in str(refusal.value).partition("sink[0]")[2]

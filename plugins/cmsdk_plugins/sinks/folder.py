@@ -15,9 +15,11 @@ _UNFINISHED = (".part", ".partial", ".filepart", ".tmp", ".temp", ".crdownload",
 _NOT_RECORDINGS = (
     *(".db", ".db-wal", ".db-shm", ".lock", ".toml", ".cmsdk", ".html", ".jsonl"),
     *(".tdms_index", ".ini", ".log", ".md", "readme", "readme.txt"),
+    *(".json", ".xml", ".yaml", ".yml", ".md5", ".sha256", ".pdf", ".png", ".jpg", ".jpeg"),
 )
 _PASSED_OVER = _UNFINISHED + _NOT_RECORDINGS
 _LONG_SETTLED = 30  # A file this many times older than `settle` needs no watching.
+_FIRST_YEAR = 1981  # A clock that was never set starts in the year 1, 1601, 1904, 1970 or 1980.
 
 
 class Folder(cmsdk.Inbox):
@@ -74,9 +76,9 @@ class Folder(cmsdk.Inbox):
     def read(self, name: str) -> cmsdk.Capture:
         written = self._file_time(name)
         capture = cmsdk.read(self._path_of(name), fs=self.fs, rpm=self.rpm, unit=self.unit)
-        stated = next((signal.start for signal in capture.values() if signal.start), None)
-        start = stated or time_in_name(name) or written
-        signals = {key: one.replace(start=one.start or start) for key, one in capture.items()}
+        stated = {key: one.start for key, one in capture.items() if _is_credible(one.start)}
+        start = next(iter(stated.values()), None) or time_in_name(name) or written
+        signals = {key: one.replace(start=stated.get(key, start)) for key, one in capture.items()}
         return cmsdk.Capture(signals, tach=capture.tach, source=name, label=capture.label)
 
     def _file_time(self, name: str) -> datetime:
@@ -121,3 +123,7 @@ class Folder(cmsdk.Inbox):
         if name != found:
             self._paths[name] = self.path / found
         return name
+
+
+def _is_credible(start: datetime | None) -> bool:
+    return start is not None and _FIRST_YEAR <= start.year <= datetime.now(UTC).year + 1

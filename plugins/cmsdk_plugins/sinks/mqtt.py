@@ -40,6 +40,11 @@ class MqttSink(cmsdk.Sink):
 
     def __attrs_post_init__(self) -> None:
         cmsdk.import_extra("paho.mqtt.client", extra="mqtt")
+        if not self.host or "/" in self.host or self.host.count(":") == 1:
+            raise cmsdk.SettingError(
+                'host must be a bare name or address, such as "broker.example.com". Give the port '
+                "with `port`."
+            )
         if not self.topic or set(self.topic) & set("+#\0"):
             raise cmsdk.SettingError(f"topic must be a name without + or #, not {self.topic!r}.")
         if self.port is not None and not 0 < self.port < 65_536:

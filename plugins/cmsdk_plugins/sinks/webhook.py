@@ -32,6 +32,14 @@ class WebhookSink(cmsdk.Sink):
     def __attrs_post_init__(self) -> None:
         if urlsplit(self.url).scheme not in ("http", "https") or not urlsplit(self.url).hostname:
             raise cmsdk.SettingError("url must begin with https:// or http:// and a host.")
+        try:  # Now, and not on the day of the first alarm.
+            requests.Request("POST", self.url, headers={**self.headers}).prepare()
+            "".join(self.headers.values()).encode("latin-1")
+        except (TypeError, ValueError):
+            raise cmsdk.SettingError(
+                "url must have a valid host and port, and headers must be a table of plain "
+                'one-line texts, as in { Authorization = "Bearer ${TOKEN}" }.'
+            ) from None
         if self.ca_file and not Path(self.ca_file).is_file():
             raise cmsdk.SettingError(f"ca_file {self.ca_file} does not exist.")
 
