@@ -15,8 +15,8 @@ from cmsdk.plant import events, packing, sightings
 from cmsdk.plant.baselines import Comparison
 from cmsdk.plant.config import AlarmRules
 from cmsdk.plant.history import History
-from cmsdk.plant.records import SEVERITIES
-from cmsdk.plant.sightings import HIGH_LEVEL, NO_DATA, Sighting
+from cmsdk.plant.records import HIGH_LEVEL, NO_DATA, SEVERITIES
+from cmsdk.plant.sightings import Sighting
 from cmsdk.verdicts import BAD_DATA, UNCERTAIN
 
 logger = logging.getLogger("cmsdk.plant")
@@ -97,13 +97,25 @@ class Review:
         sql = """SELECT alarms.* FROM points CROSS JOIN alarms ON point = points.id
             WHERE machine = ? AND cleared_at IS NULL ORDER BY alarms.id"""
         for alarm in self.history.query(sql, self.point["machine"]):
-            same = alarm["verdict"] == verdict
-            if same and sign.may_be(sightings.Sign(0, alarm["frequency"])):
+            if alarm["verdict"] == verdict and self._shows_here(alarm):
                 return alarm
             faulty = verdict == HIGH_LEVEL and alarm["kind"] == "fault"
             if faulty and self._strength_at(alarm["point"], verdict) >= sign.strength:
                 return alarm
         return None
+
+    def _shows_here(self, alarm: sqlite3.Row) -> bool:
+        """Whether this point's fault strikes at the rate of another point's alarm."""
+        verdict = alarm["verdict"]
+        if there := [one for one in self.peers.get(alarm["point"], ()) if verdict in one.signs]:
+            return self._at_time_of(there[-1], verdict).may_be(there[-1].signs[verdict])
+        listed = self.point["name"] in json.loads(alarm["also_at"])
+        return listed or self.now.signs[verdict].may_be(sightings.Sign(0, alarm["frequency"]))
+
+    def _at_time_of(self, other: Sighting, verdict: str) -> sightings.Sign:
+        """This point's sign nearest in time to another's capture, since the speed may vary."""
+        nearest = min(self._showing(verdict), key=lambda one: abs(one.time - other.time))
+        return nearest.signs[verdict]
 
     def _strength_at(self, peer: int, verdict: str) -> float:
         seen = self.peers.get(peer, ())
@@ -111,9 +123,11 @@ class Review:
 
     def _stronger_elsewhere(self, verdict: str) -> bool:
         """Whether another point is about to raise this alarm with a better claim."""
-        sign = self.now.signs[verdict]
-        latest = (seen[-1].signs.get(verdict) for seen in self.peers.values())
-        return any(one and one.may_be(sign) and one.strength > sign.strength for one in latest)
+        for *_, latest in self.peers.values():
+            here, there = self._at_time_of(latest, verdict), latest.signs.get(verdict)
+            if there and there.may_be(here) and there.strength > here.strength:
+                return True
+        return False
 
     def _share(self, alarm: sqlite3.Row, verdict: str) -> None:
         """List this point on another's alarm, or take it over if it is clearly the source."""
@@ -193,9 +207,8 @@ class Review:
             last_seen = max(alarm["last_seen"], self.now.time)
             events.change(self.history, alarm["id"], quiet=0, last_seen=last_seen)
         elif alarm["kind"] != "sensor" and (self.now.level or 0) >= _CALM_LEVEL:
-            events.change(
-                self.history, alarm["id"], quiet=0
-            )  # Lines fade in a bearing's last days.
+            # Lines fade in a bearing's last days.
+            events.change(self.history, alarm["id"], quiet=0)
         elif self._speaks_against(alarm):
             events.change(self.history, alarm["id"], quiet=alarm["quiet"] + 1)
             if alarm["quiet"] + 1 >= self.rules.clear_after:
@@ -204,11 +217,15 @@ class Review:
 
     def _speaks_against(self, alarm: sqlite3.Row) -> bool:
         """Whether this capture could have shown the alarm's condition."""
-        if BAD_DATA in self.now.signs or self.now.time < alarm["last_seen"]:
+        if BAD_DATA in self.now.signs:
+            return False
+        if alarm["kind"] == "sensor":  # At any time: an unreadable file's own is often unknown.
+            return True
+        if self.now.time < alarm["last_seen"]:
             return False
         if alarm["kind"] == "level":
             return self.now.level is not None
-        return alarm["kind"] == "sensor" or self.diagnosis.verdict != UNCERTAIN
+        return self.diagnosis.verdict != UNCERTAIN
 
 
 def sensor_failed(history: History, point: int, at: float, reason: str) -> None:

@@ -70,7 +70,8 @@ class InboxCollector(Collector):
             self._await_turn()
             for result in results:
                 self.shift.results.put(result)
-        self._done = dict.fromkeys(self._done, present)
+        if present:  # A share that is unmounted for a moment looks empty.
+            self._done = dict.fromkeys(self._done, present)
         return scanning
 
     def _check_silence(self, *, arrived: bool) -> None:

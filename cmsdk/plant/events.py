@@ -1,6 +1,6 @@
 """Changes to an alarm that people are told of.
 
-All but `acknowledge` are steps within the caller's transaction.
+All changes but `acknowledge` are steps within the caller's transaction.
 """
 
 import json
@@ -36,10 +36,10 @@ def clear(history: History, alarm: int, at: float, why: str) -> None:
     announce(history, alarm, "cleared", at, why=why)
 
 
-def clear_point(history: History, point: int, why: str) -> None:
-    """Close a point's alarms and forget what its last captures showed."""
-    alarms = history.query("SELECT id FROM alarms WHERE point = ? AND cleared_at IS NULL", point)
-    for alarm in alarms:
+def clear_point(history: History, point: int, why: str, *, spare: str = "") -> None:
+    """Close a point's alarms, but for the verdict `spare`, and forget its last captures."""
+    sql = "SELECT id FROM alarms WHERE point = ? AND cleared_at IS NULL AND verdict != ?"
+    for alarm in history.query(sql, point, spare):
         clear(history, alarm["id"], time.time(), why)
     history.query("UPDATE points SET sightings = '[]' WHERE id = ?", point)
 
@@ -54,6 +54,12 @@ def acknowledge(history: History, alarm: int, note: str = "") -> None:
             now = time.time()
             change(history, alarm, acknowledged_at=now)
             announce(history, alarm, "acknowledged", now, why=note)
+
+
+def service_notice(event: str, message: str) -> dict[str, str]:
+    """A notification that is about the service, and belongs to no alarm."""
+    now = as_time(time.time()).isoformat()
+    return {"id": str(uuid.uuid4()), "event": event, "time": now, "message": message}
 
 
 def announce(

@@ -19,13 +19,13 @@ from cmsdk.monitor import Monitor
 from cmsdk.plant import baselines
 from cmsdk.plant.database import transaction
 from cmsdk.plant.history import History
-from cmsdk.plant.records import Confirmation
+from cmsdk.plant.records import HIGH_LEVEL, NO_DATA, Confirmation
 from cmsdk.verdicts import BAD_DATA, FAULTS, HEALTHY, UNCERTAIN, is_fault
 
 logger = logging.getLogger("cmsdk.plant")
 
 _MOST_EXAMPLES = 100  # Of each label, spread evenly over those that there are.
-_USABLE = f"NOT stopped AND verdict != '{BAD_DATA}'"
+_YEARS = range(1970, 3000)
 
 
 def confirm_alarm(history: History, alarm: int, label: str, *, note: str = "") -> Confirmation:
@@ -40,6 +40,10 @@ def confirm_period(
     history: History, point: str, since: datetime, until: datetime, label: str, *, note: str = ""
 ) -> Confirmation:
     """Record what a point's condition was from `since` to `until`, both included."""
+    if since.year not in _YEARS or until.year not in _YEARS:
+        raise SettingError(
+            f"The period from {since} to {until} must lie in the years {_YEARS[0]} to {_YEARS[-1]}."
+        )
     return _confirm(history, point, since, until, label, note, None)
 
 
@@ -55,6 +59,7 @@ def withdraw(history: History, confirmation: int) -> None:
             )
         sql = "UPDATE points SET lessons = lessons + 1, model = NULL WHERE id = ? RETURNING name"
         [point] = history.query(sql, rows[0]["point"])
+        baselines.heed_inspections(history, rows[0]["point"])
     train(history, point["name"])
 
 
@@ -78,7 +83,7 @@ def train(history: History, point: str) -> None:
     if HEALTHY in counts and len(counts) > 1:
         try:
             saved = _fit(history, examples, history.point(point).settings.get("ignore", ()))
-        except (CmsdkError, OSError) as error:
+        except Exception as error:  # Or else the service would fail at each start.
             logger.warning("%s cannot learn from its examples: %s", point, error)
             history.query("UPDATE points SET learned = ?2 WHERE id = ?1", *row)
             return
@@ -115,6 +120,9 @@ def with_learned(diagnosis: Diagnosis, learned: Monitor | None) -> Diagnosis:
     if not is_fault(second.verdict) or second.verdict in diagnosis.faults:
         return diagnosis
     reason = f"It resembles the captures that an inspection confirmed as {second.verdict}."
+    if is_fault(diagnosis.verdict) and second.verdict in FAULTS:
+        # A model that knows one fault takes any other for it, and one fault would alarm twice.
+        return attrs.evolve(diagnosis, notes=[*diagnosis.notes, reason])
     added = attrs.evolve(
         diagnosis,
         faults=[*diagnosis.faults, second.verdict],
@@ -151,7 +159,8 @@ def _confirm(
     with transaction(history.database):
         captures = history.query(
             f"""SELECT id FROM measurements JOIN waveforms ON measurement = id
-            WHERE measurements.point = ? AND time BETWEEN ? - 1e-6 AND ? + 1e-6 AND {_USABLE}""",
+            WHERE measurements.point = ? AND time BETWEEN ? - 1e-6 AND ? + 1e-6
+            AND {baselines.USABLE}""",
             *(identity, *period),
         )
         if not captures:
@@ -166,8 +175,7 @@ def _confirm(
         for (measurement,) in captures:
             history.query("INSERT INTO confirmed VALUES (?, ?)", row["id"], measurement)
             history.query("UPDATE waveforms SET kept = 1 WHERE measurement = ?", measurement)
-            if label != HEALTHY:
-                baselines.forget(history, measurement)
+        baselines.heed_inspections(history, identity)
         history.query("UPDATE points SET lessons = lessons + 1 WHERE id = ?", identity)
     train(history, point)
     return next(one for one in history.confirmations() if one.id == row["id"])
@@ -175,7 +183,7 @@ def _confirm(
 
 def _standard_label(label: str) -> str:
     word = "_".join(label.casefold().replace("-", " ").split())
-    if word in ("", UNCERTAIN, BAD_DATA, "high_level", "no_data") or not word.isprintable():
+    if word in ("", UNCERTAIN, BAD_DATA, HIGH_LEVEL, NO_DATA) or not word.isprintable():
         raise SettingError(
             f"{label!r} is not something that an inspection finds. Give {HEALTHY}, "
             f"{', '.join(FAULTS)}, or a name of your own for the fault."

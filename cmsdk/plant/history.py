@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, Self
 from zoneinfo import ZoneInfo
 
 from cmsdk.errors import SettingError
-from cmsdk.plant.database import connect
+from cmsdk.plant.database import HistoryError, connect
 from cmsdk.plant.records import (
     Alarm,
     Baseline,
@@ -46,8 +46,13 @@ class History:
     def __enter__(self) -> Self:
         return self
 
-    def __exit__(self, *exception: object) -> None:
+    def __exit__(self, kind: object, error: BaseException | None, trace: object) -> None:
         self.database.close()
+        if getattr(error, "sqlite_errorcode", 0) & 0xFF == sqlite3.SQLITE_CORRUPT:
+            raise HistoryError(
+                f"The history is damaged: {error}. Restore it from a backup, or save what can be "
+                "read with the `.recover` command of sqlite3."
+            ) from error
 
     def query(self, sql: str, *parameters: Any) -> list[sqlite3.Row]:
         """Run one statement and return its rows."""

@@ -3,6 +3,7 @@
 import json
 import logging
 import threading
+from collections import deque
 from collections.abc import Collection
 from pathlib import Path
 
@@ -14,6 +15,7 @@ logger = logging.getLogger("cmsdk.plant")
 
 _POLL = 0.25
 _LONGEST_BACKOFF = 30.0
+_MOST_NOTICES = 100
 
 
 def enrol_sinks(history: History, names: Collection[str]) -> None:
@@ -48,6 +50,11 @@ class Courier(threading.Thread):
         self._last_round = threading.Event()
         self._complaint = ""
         self._delivered = 0
+        self._notices: deque[dict[str, str]] = deque(maxlen=_MOST_NOTICES)
+
+    def tell(self, notice: dict[str, str]) -> None:
+        """Deliver news of the service itself, which a history that is full cannot hold."""
+        self._notices.append(notice)
 
     def finish(self) -> None:
         """Have one more try at what waits, and end."""
@@ -75,6 +82,9 @@ class Courier(threading.Thread):
             self._sink.close()
 
     def _deliver(self, history: History) -> None:
+        while self._notices:
+            self._sink.send(self._notices[0])
+            self._notices.popleft()
         waiting = """SELECT event, notification FROM outbox JOIN events ON events.id = event
             WHERE sink = ? ORDER BY event LIMIT 1"""
         while rows := history.query(waiting, self.name):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import logging
 import sqlite3
 import zlib
 from collections.abc import Iterable
@@ -15,9 +16,13 @@ from cmsdk.plant import alarms, baselines, events, packing, sightings
 from cmsdk.plant.config import Config
 from cmsdk.plant.database import transaction
 from cmsdk.plant.history import History
+from cmsdk.plant.records import Point
 from cmsdk.signal import Signal
 from cmsdk.verdicts import BAD_DATA
 
+logger = logging.getLogger("cmsdk.plant")
+
+_SETS_THE_LEVEL = ("channel", "groups", "sensitivity")
 _CHECKSUM_SAMPLES = 1 << 20
 _SIMULTANEOUS_SECONDS = 30
 _LONGEST_STALL = 60  # Seconds. A file that is still unreadable after more is another recording.
@@ -63,13 +68,22 @@ class Recorder:
         with transaction(history.database):
             history.query("REPLACE INTO plant VALUES ('timezone', ?)", zone and zone.key)
             history.query("UPDATE points SET active = 0")
+            earlier = {point.name: point for point in history.points()}
             for point in self._config.point:
-                settings = json.dumps(point.model_dump(mode="json", exclude={"sensor"}))
-                self._upsert(
-                    "points", name=point.name, machine=point.machine, active=1, settings=settings
-                )
+                settings = point.model_dump(mode="json", exclude={"sensor"})
+                if point.name in earlier:
+                    self._notice_edits(earlier[point.name], settings)
+                columns = {"machine": point.machine, "active": 1, "settings": json.dumps(settings)}
+                self._upsert("points", name=point.name, **columns)
             for gone in history.query("SELECT id FROM points WHERE NOT active"):
                 events.clear_point(history, gone["id"], "The point has left the plant file.")
+
+    def _notice_edits(self, point: Point, settings: dict[str, Any]) -> None:
+        """Levels from another channel, or on another scale, are not comparable with a baseline."""
+        edited = [key for key in _SETS_THE_LEVEL if point.settings.get(key) != settings.get(key)]
+        if edited and self._history.baselines(point.name):
+            logger.warning("%s has another %s, and learns a new baseline.", point.name, edited[0])
+            baselines.retire(self._history, point.id)
 
     def files_done(self, point: str) -> dict[str, str]:
         """Name and version of each file diagnosed. Failed ones get another try at each start."""
@@ -131,6 +145,10 @@ class Recorder:
         unit = diagnosis.signal.unit if diagnosis.signal else None
         baseline = baselines.find(history, point["id"], diagnosis.rpm, unit)
         comparison = baselines.compare(baseline, diagnosis.indicators, rules.baseline_captures)
+        if comparison.rise is None:
+            comparison = baselines.compare_with_onset(
+                history, point["id"], diagnosis, unit, comparison
+            )
         signs = sightings.signs_of(diagnosis, comparison.level)
         stopped = diagnosis.stopped or (comparison.at_rest and not signs)
         if stopped and diagnosis.verdict == BAD_DATA:

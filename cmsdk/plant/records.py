@@ -16,6 +16,8 @@ if TYPE_CHECKING:
     import numpy as np
 
 SEVERITIES = ("warning", "alert", "danger")
+HIGH_LEVEL = "high_level"
+NO_DATA = "no_data"
 
 _TIME_COLUMNS = ("time", "since", "until", "_seen", "_at")  # How their names end.
 _JSON_COLUMNS = frozenset({"settings", "scores", "indicators", "also_at", "levels", "examples"})

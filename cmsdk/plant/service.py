@@ -13,7 +13,7 @@ from pathlib import Path
 
 from cmsdk.errors import SettingError
 from cmsdk.inbox import Inbox
-from cmsdk.plant import backlog, scheduler
+from cmsdk.plant import backlog, events, scheduler
 from cmsdk.plant.assembly import Plant
 from cmsdk.plant.database import HistoryError
 from cmsdk.plant.history import History
@@ -27,6 +27,7 @@ logger = logging.getLogger("cmsdk.plant")
 _TICK = 0.05
 _COMMIT_SECONDS = 0.2  # What arrives within this time shares one commit.
 _GRACE = 3.0  # Seconds that a stop leaves for measurements, and again for deliveries.
+_LONG_PAUSE = 60.0  # Seconds without a writable history, after which the sinks are told.
 
 
 class Service:
@@ -35,6 +36,7 @@ class Service:
     def __init__(self, path: str | os.PathLike[str]) -> None:
         self._plant = Plant.load(path)
         self._stop_time: float | None = None
+        self._couriers: list[Courier] = []
 
     def stop(self) -> None:
         """Make `run` store what it has and return. Safe in a signal handler or another thread."""
@@ -77,6 +79,7 @@ class Service:
         ]
         backlog.introduce([one for one in collectors if isinstance(one, backlog.InboxCollector)])
         couriers = [Courier(plant.history_path, name, sink) for name, sink in plant.sinks.items()]
+        self._couriers = couriers
         for thread in (*couriers, upkeep, *collectors):
             thread.start()
         try:
@@ -118,7 +121,7 @@ class Service:
 
     def _store(self, recorder: Recorder, batch: list[Result | Outage], *, patient: bool) -> int:
         """Hold on to a batch until the history can be written again."""
-        complained = False
+        complained, told, begun = False, False, time.monotonic()
         while True:
             try:
                 stored = recorder.store(batch)
@@ -128,11 +131,21 @@ class Service:
                 if not complained:
                     logger.error("%s Measuring pauses until then.", error)
                 complained = True
+                if not told and time.monotonic() - begun >= _LONG_PAUSE:
+                    told = True
+                    self._tell("paused", f"Measuring has paused. {error}")
                 time.sleep(0.5)
             else:
                 if complained:
                     logger.warning("The history can be written again.")
+                if told:
+                    self._tell("resumed", "Measuring has resumed.")
                 return stored
+
+    def _tell(self, event: str, message: str) -> None:
+        notice = events.service_notice(event, message)
+        for courier in self._couriers:
+            courier.tell(notice)
 
     def _await(self, threads: Sequence[threading.Thread]) -> None:
         for thread in threads:

@@ -10,12 +10,10 @@ import numpy as np
 import scipy.fft
 
 from cmsdk.diagnosis import Diagnosis
+from cmsdk.plant.records import HIGH_LEVEL
 from cmsdk.signal import Signal
 from cmsdk.units import convert_unit, unit_kind
 from cmsdk.verdicts import BAD_DATA, UNCERTAIN, is_fault
-
-HIGH_LEVEL = "high_level"
-NO_DATA = "no_data"
 
 _SAME_FREQUENCY = 0.02
 _HARMONICS = 3

@@ -210,3 +210,32 @@ def test_a_plugins_broken_evidence_or_nan_does_not_cost_the_alarm(desk):
     desk.feed("outer_race", 3, offers=[lambda: 1 / 0], indicators={"rms": 1.0, "odd": float("nan")})
     assert desk.told() == [RAISED]
     assert desk.history.measurements("m/a")[0].indicators == {"rms": 1.0}
+
+
+def test_a_fault_that_was_there_from_the_start_still_escalates(desk):
+    for rms in (1, 1.8, 2.1, 4.5):
+        desk.feed("outer_race", 5, rms=rms)
+    assert desk.told() == [
+        RAISED,
+        "escalated outer_race m/a alert",
+        "escalated outer_race m/a danger",
+    ]
+    assert "4.5 times that at the alarm's onset" in desk.history.alarm(1).reason
+    assert desk.history.baselines("m/a") == []
+    desk.feed("healthy", 6, rms=0.05)
+    assert desk.history.alarm(1).state == "cleared"
+
+
+def test_a_higher_speed_alone_does_not_escalate_a_fault_without_a_baseline(desk):
+    desk.feed("outer_race", 5, rpm=900)
+    desk.feed("outer_race", 9, rpm=1800, rms=5)
+    assert desk.told() == [RAISED]
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_a_change_of_speed_does_not_put_the_blame_on_a_neighbour(desk, order):
+    for rpm in (1800, 1500, 1650, 1200, 1750, 1400, 1400, 1800):
+        weak = {"verdict": "outer_race", "point": "m/b", "impacts": 0.3, "rpm": rpm}
+        desk.together(1, *[weak, {"verdict": "outer_race", "rpm": rpm}][::order])
+    assert desk.told() == [RAISED]
+    assert desk.history.alarm(1).also_at == ["m/b"]

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from cmsdk.plant import History, recorder
+from cmsdk.plant import History, HistoryError, recorder
 
 resource = pytest.importorskip("resource", reason="needs POSIX")
 
@@ -85,3 +85,29 @@ def test_once_reports_a_full_disk_and_resumes_afterwards(site, cli, monkeypatch)
     assert "disk is full" in result.stderr
     site.run()
     assert_same_as_an_undisturbed_run(site, 2)
+
+
+def test_sinks_hear_of_a_long_pause_and_of_its_end(site, monkeypatch, eventually):
+    def no_room(self, batch):
+        raise HistoryError("The disk is full.")
+
+    monkeypatch.setattr("cmsdk.plant.service._LONG_PAUSE", 0.1)
+    store = recorder.Recorder.store
+    monkeypatch.setattr(recorder.Recorder, "store", no_room)
+    site.record("healthy")
+    with site.running():
+        eventually(site.notifications)
+        monkeypatch.setattr(recorder.Recorder, "store", store)
+        eventually(site.verdicts)
+    assert [one["event"] for one in site.notifications()] == ["paused", "resumed"]
+    assert "disk is full" in site.notifications()[0]["message"]
+
+
+def test_a_damaged_history_is_reported_as_such(site, cli):
+    site.record("outer_race", 3)
+    site.run()
+    whole = site.db.read_bytes()
+    [(page,)] = site.query("SELECT rootpage FROM sqlite_master WHERE name = 'points'")
+    site.db.write_bytes(whole[: (page - 1) * 8192] + b"\xff" * 8192 + whole[page * 8192 :])
+    for command in (["alarms", site.db], ["report", site.db], ["run", site.toml, "--once"]):
+        assert "The history is damaged" in cli(*command).stderr

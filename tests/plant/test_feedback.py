@@ -116,6 +116,18 @@ def test_a_model_that_calls_a_fault_healthy_does_not_silence_it(site, cli):
     assert site.verdicts()[-1] == "inner_race"
 
 
+def test_a_model_that_misnames_a_diagnosed_fault_raises_no_second_alarm(site, cli):
+    simulate(site, "healthy", 4)
+    misnamed = simulate(site, "outer_race", 3)
+    site.run()
+    confirm(cli, site, "ball", misnamed)
+    simulate(site, "outer_race", 3)
+    site.run()
+    assert [alarm.verdict for alarm in site.alarms()] == ["outer_race"]
+    with History(site.db) as history:
+        assert "confirmed as ball" in history.diagnosis(site.count).notes[-1]
+
+
 def test_a_running_service_learns_and_confirmed_waveforms_stay_for_good(site, cli, eventually):
     site.write(f"keep_recent = 5\n[alarms]\nbaseline_captures = 3\n{site.POINT}")
     simulate(site, "healthy", 3)
@@ -133,6 +145,16 @@ def test_a_running_service_learns_and_confirmed_waveforms_stay_for_good(site, cl
     simulate(site, "healthy", 8)
     site.run()
     assert site.query("SELECT count(*) FROM waveforms WHERE measurement IN (4, 5)") == [(2,)]
+
+
+def test_withdrawing_a_mistaken_confirmation_restores_the_baseline(site, cli):
+    sound = simulate(site, "healthy", 4)
+    site.run()
+    learned = site.query("SELECT captures, levels FROM baselines")
+    confirm(cli, site, "ball", sound)
+    assert site.query("SELECT captures FROM baselines") == [(0,)]
+    cli("confirm", site.db, "--withdraw", 1)
+    assert site.query("SELECT captures, levels FROM baselines") == learned
 
 
 def test_a_point_without_a_bearing_learns_too_and_a_missed_fault_leaves_its_baseline(site, cli):
@@ -158,6 +180,8 @@ def test_a_point_without_a_bearing_learns_too_and_a_missed_fault_leaves_its_base
         (["ball", "--point", POINT, "--since", "yesterday"], "write it as"),
         (["ball", "--point", "pump", "--since", "2026-01-01"], POINT),
         (["ball", "--point", POINT, "--since", "2020-01-01", "--until", "2020-02-01"], "no usable"),
+        (["ball", "--point", POINT, "--since", "2026-01-01", "--until", "9999-12-31"], "years"),
+        (["ball", "--point", POINT, "--since", "0001-01-01"], "years"),
         (["uncertain", "--point", POINT, "--since", "2026-01-01"], "not something"),
     ],
 )

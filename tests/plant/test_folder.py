@@ -187,3 +187,53 @@ def test_a_pattern_reaches_into_subfolders_but_not_hidden_ones(tmp_path):
         (root / name).write_text("1\n")
     found = folder.Folder(root, pattern="**/*.csv", settle=0).finished()
     assert sorted(found) == ["2027/01/b.csv", "a.csv"]
+
+
+@pytest.mark.parametrize("year", [1, 1970, 9999])
+def test_a_clock_that_was_never_set_gives_way_to_the_name(site, year):
+    signal = SimulatedRig(seconds=1).signal().replace(start=datetime(year, 1, 1))
+    cmsdk.write_capture(site.recordings / "2026-01-01T00-00-00Z.npz", signal)
+    site.run()
+    named = datetime(2026, 1, 1, tzinfo=UTC).timestamp()
+    assert site.query("SELECT time, verdict FROM measurements") == [(named, "outer_race")]
+
+
+def test_files_that_accompany_recordings_are_no_bad_data(site):
+    site.record("healthy")
+    for suffix in ("json", "xml", "PNG", "md5"):
+        (site.recordings / f"0000.{suffix}").write_text("{}")
+    assert (site.run(), site.alarms()) == (1, [])
+
+
+def test_the_alarm_that_a_plant_mistake_raised_clears_with_its_repair(site):
+    site.record("healthy", 8)
+    site.write(site.POINT + 'channel = "misspelt"')
+    with pytest.raises(cmsdk.SettingError):
+        site.run()
+    site.write(site.POINT)
+    site.run()
+    assert [(one.verdict, one.state) for one in site.alarms()] == [("bad_data", "cleared")]
+
+
+def test_both_recordings_of_the_hour_that_the_clocks_repeat_count(site):
+    site.write(TEXT_POINT)
+    for seed in (0, 1):
+        (site.recordings / "2026-10-25_02-30-00.csv").write_text(text_of(seed))
+        assert site.run() == 1
+
+
+def test_a_folder_that_looks_empty_for_a_while_is_not_read_again(site, eventually, monkeypatch):
+    site.record("healthy", 2)
+    site.run()
+    scans, read, files = [], [], folder.Folder._files
+
+    def unmounted_at_first(self):
+        scans.append(self)
+        return files(self) if len(scans) > 1 else []
+
+    monkeypatch.setattr(folder.Folder, "poll_seconds", 0.01)
+    monkeypatch.setattr(folder.Folder, "_files", unmounted_at_first)
+    monkeypatch.setattr(folder.Folder, "read", lambda self, name: read.append(name))
+    with site.running():
+        eventually(lambda: len(scans) > 3)
+    assert read == []

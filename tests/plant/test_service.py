@@ -243,3 +243,25 @@ def test_a_very_long_diagnosis_delays_no_other(site, eventually):
     finally:
         may_end.set()
         cmsdk.unregister(plugin)
+
+
+def test_a_reset_does_not_hide_a_sensor_that_is_still_dead(site, cli):
+    site.recordings.rmdir()
+    site.run()
+    assert cli("reset", site.db, "pump").exit_code == 0
+    assert [(one.verdict, one.state) for one in site.alarms()] == [("no_data", "raised")]
+
+
+def test_a_corrected_sensitivity_is_no_rise_in_level(site):
+    def record(count):
+        for _ in range(count):
+            site.count += 1
+            volts = SimulatedRig("healthy", seconds=1, seed=site.count).signal().replace(unit="V")
+            cmsdk.write_capture(site.recordings / f"{site.count}.npz", volts)
+
+    for sensitivity in (100, 100, 10):
+        site.write(f"[alarms]\nbaseline_captures = 4\n{site.POINT}sensitivity = {sensitivity}")
+        record(4)
+        site.run()
+    assert site.alarms() == []
+    assert site.query("SELECT captures, retired_at IS NULL FROM baselines") == [(4, 0), (4, 1)]

@@ -15,4 +15,4 @@ def command(history_file: str, name: str) -> None:
 
     with History(history_file) as history:
         for point in baselines.reset(history, name):
-            click.echo(f"{point} has no open alarm, and learns a new baseline.", err=True)
+            click.echo(f"{point} is reset, and learns a new baseline.", err=True)
