@@ -24,6 +24,8 @@ from cmsdk.report.panels import diagnosis_panels
 _WIDTH = 10  # inches
 _TEXT_LINE = 0.17  # inches
 _COLUMNS = 135  # characters across the figure
+_LEGEND_WIDTH = 150  # characters across a chart
+_KEY_WIDTH = 7  # characters
 _MOST_POINTS = 2**17
 _MOST_IMAGE_COLUMNS = 512
 _MOST_TABLE_ROWS = 12
@@ -76,7 +78,10 @@ def plot_diagnosis(diagnosis: Diagnosis) -> ReportFigure:
 def plot_panels(panels: Sequence[Panel]) -> ReportFigure:
     """The panels one under another, each as tall as its content."""
     texts = [_text_lines(panel) for panel in panels]
-    text_heights = [0.4 + _TEXT_LINE * len(lines) for lines in texts]
+    text_heights = [
+        0.4 + _TEXT_LINE * (len(lines) + _further_legend_rows(panel))
+        for panel, lines in zip(panels, texts, strict=True)
+    ]
     chart_heights = [0.4 + panel.chart.height / 125 if panel.chart else 0 for panel in panels]
     total = sum(text_heights) + sum(chart_heights) + 0.15
     with matplotlib.rc_context(_SETTINGS):
@@ -98,6 +103,21 @@ def plot_panels(panels: Sequence[Panel]) -> ReportFigure:
 def _text_lines(panel: Panel) -> list[str]:
     lines = [line for part in panel.caption.splitlines() for line in textwrap.wrap(part, _COLUMNS)]
     return lines + (_table_lines(panel.table) if panel.table else [])
+
+
+def _legend_columns(chart: Chart) -> int:
+    """As many as fit across the chart."""
+    widths = [len(key.label) + _KEY_WIDTH for key in chart.legend]
+    if sum(widths) <= _LEGEND_WIDTH:
+        return len(widths)
+    return max(1, _LEGEND_WIDTH // max(widths))
+
+
+def _further_legend_rows(panel: Panel) -> int:
+    """Beyond the first, for which every chart has room."""
+    if not panel.chart or not panel.chart.legend:
+        return 0
+    return (len(panel.chart.legend) - 1) // _legend_columns(panel.chart)
 
 
 def _table_lines(table: Table) -> list[str]:
@@ -138,7 +158,7 @@ def _draw_chart(axes: Axes, chart: Chart) -> None:
             labels,
             loc="lower right",
             bbox_to_anchor=(1, 1),
-            ncols=6,
+            ncols=_legend_columns(chart),
             frameon=False,
             fontsize=7,
             borderaxespad=0,

@@ -56,7 +56,9 @@ class Fleet:
         self.history = history
         readings = {point.name: load_readings(history, point.id) for point in history.points()}
         present = [one for one in readings.values() if one]
-        self.newest = max((float(one.times[-1]) for one in present), default=0.0)
+        # One logger whose clock is ahead must not make all other points overdue.
+        lasts, now = [float(one.times[-1]) for one in present], datetime.now(UTC).timestamp()
+        self.newest = max((last for last in lasts if last <= now), default=min(lasts, default=0.0))
         self.period = (
             min((float(one.times[0]) for one in present), default=0.0),
             max((one.end for one in present), default=0.0),

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 from datetime import UTC, datetime
 from typing import Any
 
 import attrs
 
-from cmsdk.plant.records import SEVERITIES, Alarm, Point
+from cmsdk.plant.records import HIGH_LEVEL, NO_DATA, SEVERITIES, Alarm, Point
 from cmsdk.report import style
 from cmsdk.report.readings import Readings
 
@@ -44,13 +45,12 @@ class Standing:
     @property
     def rank(self) -> tuple[int, float]:
         """Sorts the worst first, and among equals the one that has lasted longest."""
-        return list(STATES).index(self.state), self.since.timestamp() if self.since else float(
-            "inf"
-        )
+        since = self.since.timestamp() if self.since else math.inf
+        return list(STATES).index(self.state), since
 
 
 def alarm_finding(alarm: Alarm) -> str:
-    plain = {"high_level": "High vibration", "no_data": "No data"}
+    plain = {HIGH_LEVEL: "High vibration", NO_DATA: "No data"}
     return plain.get(alarm.verdict) or style.headline(alarm.verdict)
 
 

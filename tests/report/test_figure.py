@@ -12,6 +12,7 @@ from matplotlib import pyplot
 from matplotlib.text import Text
 
 from cmsdk import Diagnoses, Diagnosis, Signal
+from cmsdk.evidence import Mark, Spectrum
 from cmsdk.report.decimation import extreme_indices
 
 
@@ -75,3 +76,21 @@ def test_decimation_keeps_the_limit_the_ends_and_the_extremes(values, limit):
     finite, finite_kept = (one[np.isfinite(one)] for one in (values, values[kept]))
     if len(finite):
         assert (finite_kept.min(), finite_kept.max()) == (finite.min(), finite.max())
+
+
+@pytest.mark.parametrize("length", [5, 40])
+def test_a_long_legend_stays_clear_of_the_text_and_within_the_figure(length):
+    marks = [Mark(10.0 * n, "x", f"{n} {'n' * length}") for n in range(1, 15)]
+    spectrum = Spectrum(
+        title="Envelope",
+        caption="word " * 80,
+        frequencies=range(200),
+        levels=[1] * 200,
+        level_label="Level",
+        marks=marks,
+    )
+    figure = Diagnosis(verdict="uncertain", offers=[spectrum]).plot()
+    figure.draw_without_rendering()
+    legend = figure.axes[0].get_legend().get_window_extent()
+    assert legend.x0 >= 0
+    assert not any(legend.overlaps(text.get_window_extent()) for text in figure.texts)

@@ -271,3 +271,9 @@ def test_ims_run_shows_when_and_where_on_the_first_screen(data, cli, tmp_path, v
     waterfall = panels_of(tmp_path / "plant.db")["Envelope waterfall"].chart
     late = np.nanmedian(waterfall.image.values[::-1, -80:], axis=1)
     assert (late.argmax() + 0.5) * waterfall.y.span[1] / len(late) == pytest.approx(7.09, abs=0.3)
+
+
+def test_a_clock_that_is_far_ahead_makes_no_other_point_overdue(plant):
+    with History(plant({"ahead/a": SOUND, "right/a": SOUND})) as history:
+        history.query("UPDATE measurements SET time = time + 3e9 WHERE point = 1")
+        assert [standing.state for standing in Fleet(history).standings] == ["Healthy"] * 2
