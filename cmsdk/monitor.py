@@ -15,6 +15,7 @@ from cmsdk.diagnosis import Diagnoses, Diagnosis
 from cmsdk.errors import DataError, ModelFileError, NotFittedError, PluginError, SettingError
 from cmsdk.features import Features
 from cmsdk.learning.model import Model
+from cmsdk.learning.signs import shows_fault
 from cmsdk.learning.transfer import TransferModel
 from cmsdk.pipeline.channels import Channel, Groups, Point, as_channels, as_groups, points_of
 from cmsdk.pipeline.indicators import as_machine_class
@@ -281,6 +282,7 @@ class Monitor:
             tach_pulses=self.tach_pulses,
             fs=fs,
             unit=unit,
+            shows_fault=shows_fault if self.transfer else None,
         )
 
     def _points(self, source: Signal | Capture) -> list[Point]:

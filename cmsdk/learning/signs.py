@@ -32,6 +32,10 @@ def fault_evidence(features: Features) -> np.ndarray:
     return strongest
 
 
+def shows_fault(features: Features) -> bool:
+    return bool(np.median(fault_evidence(features)) >= COUNTS)
+
+
 def strongest_sign(features: Features) -> str | None:
     """The strongest evidence in words, if any is worth a mention."""
     levels = np.median(features.values, axis=0) * has_prefix(features.names, EVIDENCE)

@@ -52,6 +52,8 @@ class Pipeline:
     tach_pulses: int
     fs: float | None
     unit: str | None
+    # Whether features show a fault, where they mean the same at any rate.
+    shows_fault: Callable[[Features], bool] | None
 
     def features(self, point: Point, *, check: bool) -> Features:
         """The features of every segment. With `check`, bad data is refused, as in training."""
@@ -141,6 +143,7 @@ class Pipeline:
             return _refusal(windows)
         extracted = [run_extractors(self.extractors, s, evidence=True) for s in usable.values()]
         judgement = judge(Features.stack([features for features, _ in extracted]))
+        judgement = self._beyond_trained_rate(judgement, list(usable))
 
         # Of a group, the channel that shows the verdict best is the one described.
         best = 0
@@ -177,6 +180,25 @@ class Pipeline:
             signal=signal,
             offers=[*judgement.evidence, *(one for f in examinations for one in f.evidence)],
         )
+
+    def _beyond_trained_rate(self, judgement: Judgement, windows: Sequence[_Window]) -> Judgement:
+        """A fault may ring in the band that resampling took away; `healthy` answers for that."""
+        faster = [one.signal for one in windows if self.fs and one.signal.fs > 1.1 * self.fs]
+        if not (self.fs and faster) or judgement.faults or judgement.verdict == UNCERTAIN:
+            return judgement
+        band = f"the {self.fs / 2:g} Hz up to which the monitor was trained"
+        if self.shows_fault is None:
+            reason = f"Vibration above {band} was not examined."
+            return attrs.evolve(judgement, reasons=[*judgement.reasons, reason])
+        for signal in faster:
+            whole = Segmenting().cut(signal)
+            if self.shows_fault(run_extractors(self.extractors, whole, evidence=False)[0]):
+                reason = (
+                    f"A fault's lines show above {band}. Use the no-training diagnosis, or train "
+                    "on faster recordings."
+                )
+                return attrs.evolve(judgement, verdict=UNCERTAIN, confidence=0.0, reasons=[reason])
+        return judgement
 
 
 def _cut(

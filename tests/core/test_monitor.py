@@ -283,3 +283,21 @@ def test_what_is_wrong_with_other_windows_is_said(trained, noise):
     assert diagnosis.verdict == "rough"
     assert "In the window from 0 s: 1 of 240000 samples are missing" in diagnosis.explanation
     assert diagnosis.explanation.count("of silence") == 1
+
+
+def test_a_fault_that_rings_above_the_trained_band_is_not_healthy():
+    labels = ["healthy", "outer_race"]
+    monitor = Monitor.preset("robust").fit([SimulatedRig(one).signal() for one in labels], labels)
+    sound = SimulatedRig("healthy", fs=48_000, seed=1).signal()
+    since_strike = np.arange(len(sound)) / sound.fs % (60 / 1797 / 3.5848)
+    ringing = 0.3 * np.exp(-600 * since_strike) * np.sin(2 * np.pi * 15_000 * since_strike)
+    ringing = scipy.signal.sosfilt(scipy.signal.butter(8, 0.4, "highpass", output="sos"), ringing)
+    diagnosis = monitor.diagnose(sound.replace(samples=sound.samples + ringing))
+    assert (monitor.diagnose(sound).verdict, diagnosis.verdict) == ("healthy", "uncertain")
+    assert "above the 6000 Hz" in diagnosis.explanation
+
+
+@pytest.mark.parametrize("label", ["Normal_0", "N", "No fault", "healthy bearing", "bad_data"])
+def test_names_for_a_sound_bearing(label):
+    assert not cmsdk.is_fault(label)
+    assert all(map(cmsdk.is_fault, ["abnormal", "not ok", "unhealthy", "OR_007", 1]))
