@@ -1,3 +1,4 @@
+import itertools
 import re
 from datetime import UTC, datetime
 from zoneinfo import ZoneInfo
@@ -277,3 +278,13 @@ def test_a_clock_that_is_far_ahead_makes_no_other_point_overdue(plant):
     with History(plant({"ahead/a": SOUND, "right/a": SOUND})) as history:
         history.query("UPDATE measurements SET time = time + 3e9 WHERE point = 1")
         assert [standing.state for standing in Fleet(history).standings] == ["Healthy"] * 2
+
+
+def test_the_dates_of_a_history_of_years_stand_apart(plant, show):
+    path = plant({"old/a": SOUND})
+    with History(path) as history:
+        history.query("UPDATE measurements SET time = time - id * 5e6")
+    ticks = chart(show(path), "Verdicts").locator("text.tick")
+    expect(ticks.first).to_be_visible()
+    boxes = [tick.bounding_box() for tick in ticks.all()]
+    assert min(b["x"] - a["x"] - a["width"] for a, b in itertools.pairwise(boxes)) > 5

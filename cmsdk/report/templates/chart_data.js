@@ -116,7 +116,8 @@ function dateTicks(range, count, clock) {
   const [hour, day] = [3600, 86400];
   const rough = (range.high - range.low) / count;
   const steps = [1, 5, 15, 60, 300, 900, hour, 3 * hour, 6 * hour, 12 * hour, day, 2 * day, 7 * day];
-  const step = steps.find((one) => one >= rough) ?? Math.ceil(rough / (7 * day)) * 7 * day;
+  const weeks = Math.ceil(1.3 * rough / (7 * day)); // Labels with a year are wider.
+  const step = steps.find((one) => one >= rough) ?? weeks * 7 * day;
   const year = step > 14 * day ? "2-digit" : undefined;
   const date = new Intl.DateTimeFormat("en-GB", { timeZone: "UTC", day: "numeric", month: "short", year });
   // Round times on the plant's clock, which summer time moves against the axis.
