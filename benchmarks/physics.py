@@ -203,7 +203,7 @@ def _harder_recordings(bench: Bench) -> None:
 
 
 def _other_sensor(bench: Bench) -> None:
-    """No constant was chosen on these channels."""
+    """The faults are weaker here, and reach the sensor by another path."""
     name = "cwru faults from the sensor at the motor's other end: right"
     if not bench.wants(name):
         return

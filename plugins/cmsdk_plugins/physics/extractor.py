@@ -47,7 +47,7 @@ class FaultLines(cmsdk.FeatureExtractor):
     - `revolutions`, `bandwidth`, `harmonics_in_reach`: the segment's length, its widest band in
       Hz, and how many inner-race harmonics fit in that (0 with no bearing).
 
-    Args:
+    Attributes:
         ignore: Lines with a known cause, such as `"50Hz"` or `"7x"`. Harmonics go with them.
     """
 

@@ -65,7 +65,7 @@ def _as_rate(value: float) -> float:
 class PhysicsRules(cmsdk.Classifier):
     """Names faults from the features of `FaultLines`, with no training.
 
-    Args:
+    Attributes:
         false_alarm_rate: At most this share of sound records is given a fault by chance. It
             counts every band, rate, fault and row that is searched.
     """
