@@ -121,13 +121,13 @@ def _scaling(bench: Bench, extractor: FeatureExtractor) -> None:
         _extracting(extractor, _cut(small, SEGMENT)),
         _extracting(extractor, _cut(large, SEGMENT)),
     )
-    # No target: only the smaller segment fits in the cache, and a transform costs n log n.
+    # Only the smaller segment fits in the cache, so a bare sum is timed beside it.
     name = f"{kind}, growth from 1 to 10 million samples as one segment: time"
     if bench.wants(name):
         jobs = {"small": _extracting(extractor, small), "large": _extracting(extractor, large)}
         times = best_times(jobs | {"small sum": small.sum, "large sum": large.sum})
         detail = f"numpy's sum {times['large sum'] / times['small sum']:.1f}x"
-        bench.figure(name, times["large"] / times["small"], "x", detail=detail)
+        bench.figure(name, times["large"] / times["small"], "x", at_most=12, detail=detail)
 
 
 def _bare_numpy(bench: Bench) -> None:
