@@ -225,7 +225,7 @@ class Monitor:
         """Write the monitor, without its sensor, as data. The file is replaced atomically."""
         from cmsdk.storage.archive import write_archive
 
-        settings = {key: getattr(self, key) for key in _keywords() if key != "sensor"}
+        settings = {key: getattr(self, key) for key in sorted(_keywords() - {"sensor"})}
         learned = {"model": self.model_, "fs": self.fs_, "unit": self.unit_}
         write_archive(path, {"settings": settings, "learned": learned})
 

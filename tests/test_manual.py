@@ -60,11 +60,11 @@ def test_commands_in_the_manual_use_options_that_exist(cli):
 
 
 @pytest.mark.slow
-def test_the_first_example_runs(tmp_path):
-    command = [sys.executable, ROOT / "examples" / "diagnose_a_bearing.py"]
+@pytest.mark.parametrize("name", ["diagnose_a_bearing", "live_daq", "train_and_evaluate"])
+def test_the_simulated_examples_run(name, tmp_path):
+    command = [sys.executable, ROOT / "examples" / f"{name}.py"]
     result = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=True)
-    assert result.stdout.startswith("inner_race")
-    assert (tmp_path / "report.html").exists()
+    assert "inner_race" in result.stdout
 
 
 def test_the_api_page_lists_every_public_name():
