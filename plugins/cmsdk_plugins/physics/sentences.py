@@ -49,7 +49,7 @@ def no_bearing(row: Row) -> str:
 def too_short(row: Row, least: float) -> str:
     return (
         f"The record covers {row['revolutions']:.1f} revolutions, too few to name or rule out a "
-        f"fault. Record at least {least:.0f}, and 50 or more if you can."
+        f"fault. Record at least {least:.0f}, and 100 or more if you can."
     )
 
 

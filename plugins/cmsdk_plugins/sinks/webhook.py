@@ -34,7 +34,9 @@ class WebhookSink(cmsdk.Sink):
             raise cmsdk.SettingError("url must begin with https:// or http:// and a host.")
         try:  # Now, and not on the day of the first alarm.
             requests.Request("POST", self.url, headers={**self.headers}).prepare()
-            "".join(self.headers.values()).encode("latin-1")
+            # Older releases of requests let a final line break through, and fail on sending.
+            if b"\n" in "".join(self.headers.values()).encode("latin-1"):
+                raise ValueError("line break")
         except (TypeError, ValueError):
             raise cmsdk.SettingError(
                 "url must have a valid host and port, and headers must be a table of plain "
