@@ -2,7 +2,8 @@
 
 import numbers
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from typing import Any
 
 from cmsdk.errors import DataError
 
@@ -11,6 +12,13 @@ class UnknownChannelError(DataError, KeyError):
     """A KeyError too, so that `in` and `get` work on a Capture."""
 
     __str__ = Exception.__str__
+
+
+def listed_channels(channel: Any) -> Sequence[str | int]:
+    """The channels in a `channel` setting: none, one or several."""
+    if channel is None:
+        return ()
+    return channel if isinstance(channel, list | tuple) else [channel]
 
 
 def match_channel(channels: Iterable[str], wanted: str | int, source: str | None) -> str:

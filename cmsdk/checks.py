@@ -16,3 +16,8 @@ def positive(value: Any, name: str, *, or_zero: bool = False) -> float:
         wanted = "zero or a positive number" if or_zero else "a positive number"
         raise SettingError(f"{name} must be {wanted}, not {value!r}.")
     return number
+
+
+def shown(value: Any) -> str:
+    """A value as a message quotes it."""
+    return f"{value:g}" if isinstance(value, float) else str(value)

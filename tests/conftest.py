@@ -2,6 +2,7 @@ import importlib.util
 import os
 import shutil
 import sys
+import time
 from pathlib import Path
 
 import hypothesis
@@ -54,6 +55,19 @@ def cli():
     from cmsdk.cli.main import main
 
     return lambda *args: CliRunner().invoke(main, [str(a) for a in args], catch_exceptions=False)
+
+
+@pytest.fixture
+def eventually():
+    """Wait until a condition holds, for up to a minute."""
+
+    def wait(condition):
+        deadline = time.monotonic() + 60
+        while not condition():
+            assert time.monotonic() < deadline, "the condition never came true"
+            time.sleep(0.005)
+
+    return wait
 
 
 @pytest.hookimpl(wrapper=True)

@@ -14,8 +14,8 @@ import attrs
 
 from cmsdk import registry
 from cmsdk.bearing import Bearing, BearingLike
-from cmsdk.channel_names import match_channel
-from cmsdk.checks import positive
+from cmsdk.channel_names import listed_channels, match_channel
+from cmsdk.checks import positive, shown
 from cmsdk.errors import CmsdkError, MissingInfoError, PluginError, ReadError, SettingError
 from cmsdk.reader import Channel, FileContents, Reader
 from cmsdk.signal import Capture, Signal, as_bearing, as_rpm
@@ -139,7 +139,7 @@ def to_capture(
     names = _chosen(contents, channel, source)
     notes = []
     timed = [name for name in names if channels[name].fs is not None]
-    if fs is None and not _several(channel) and 0 < len(timed) < len(names):
+    if fs is None and not listed_channels(channel) and 0 < len(timed) < len(names):
         untimed = ", ".join(name for name in names if name not in timed)
         notes.append(f"Left out, for lack of a sample rate: {untimed}.")
         names = timed
@@ -149,14 +149,8 @@ def to_capture(
     return Capture(signals, tach=tach, source=source, label=contents.label)
 
 
-def _several(channel: Any) -> Sequence[str | int]:
-    if channel is None:
-        return ()
-    return channel if isinstance(channel, list | tuple) else [channel]
-
-
 def _chosen(contents: FileContents, channel: Any, source: str) -> list[str]:
-    names = [match_channel(contents.channels, one, source) for one in _several(channel)]
+    names = [match_channel(contents.channels, one, source) for one in listed_channels(channel)]
     return names or list(contents.channels)
 
 
@@ -175,7 +169,7 @@ def _signal(
         raise ReadError(f"{source}: {error}") from error
     changes = {key: value for key, value in given.items() if value is not None}
     notes = notes + [
-        f"The {key} given, {_shown(value)}, replaces the file's {_shown(getattr(stated, key))}."
+        f"The {key} given, {shown(value)}, replaces the file's {shown(getattr(stated, key))}."
         for key, value in changes.items()
         if _differ(getattr(stated, key), value)
     ]
@@ -207,7 +201,3 @@ def _differ(stated: Any, given: Any) -> bool:
     if isinstance(stated, float):
         return not math.isclose(stated, given, rel_tol=_SAME_WITHIN)
     return stated is not None and stated != given
-
-
-def _shown(value: Any) -> str:
-    return f"{value:g}" if isinstance(value, float) else str(value)

@@ -5,6 +5,8 @@ from typing import Any
 
 import attrs
 
+from cmsdk.channel_names import listed_channels
+from cmsdk.checks import shown
 from cmsdk.errors import DataError, SettingError
 from cmsdk.signal import Capture, Signal
 
@@ -69,17 +71,13 @@ def _supplied(signal: Signal, facts: Mapping[str, Any]) -> Signal:
         if own is None:
             changes[key] = given
         elif own and _differ(own, given):
-            note = f"The signal's own {key}, {_shown(own)}, was used and not {_shown(given)}."
+            note = f"The signal's own {key}, {shown(own)}, was used and not {shown(given)}."
             changes["notes"] = (*changes.get("notes", signal.notes), note)
     return signal.replace(**changes)
 
 
 def _differ(own: Any, given: Any) -> bool:
     return bool(abs(given / own - 1) > 0.05 if isinstance(own, float) else own != given)
-
-
-def _shown(value: Any) -> str:
-    return f"{value:g}" if isinstance(value, float) else str(value)
 
 
 def _capture_points(
@@ -99,8 +97,7 @@ def _capture_points(
     if channel is None:
         chosen = [name for name in capture if name != tach_name]
     else:
-        wanted: Sequence[Any] = channel if isinstance(channel, list | tuple) else [channel]
-        chosen = [capture.channel_name(one) for one in wanted]
+        chosen = [capture.channel_name(one) for one in listed_channels(channel)]
     if tach_name in {*grouped, *chosen} or not (chosen or members):
         raise DataError(f"The channel {tach_name!r} is the tachometer. Choose a vibration channel.")
     selected = [*members.items(), *((name, [name]) for name in chosen if name not in grouped)]

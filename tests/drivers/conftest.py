@@ -33,17 +33,6 @@ def indices():
 
 
 @pytest.fixture
-def eventually():
-    def wait(condition):
-        deadline = time.monotonic() + 60
-        while not condition():
-            assert time.monotonic() < deadline, "the condition never came true"
-            time.sleep(0.005)
-
-    return wait
-
-
-@pytest.fixture
 def closed_while_reading():
     """Close an open sensor from another thread, and return what its loop gave."""
 
