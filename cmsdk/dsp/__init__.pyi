@@ -3,6 +3,8 @@ from .envelope import prewhiten as prewhiten
 from .envelope import squared_envelope as squared_envelope
 from .envelope import taper as taper
 from .envelope import tapered_spectrum as tapered_spectrum
+from .fourier import hilbert as hilbert
+from .fourier import rfft as rfft
 from .kernels import kernel as kernel
 from .kernels import map_blocks as map_blocks
 from .kernels import usable_cores as usable_cores

@@ -5,6 +5,8 @@ from __future__ import annotations
 import numpy as np
 import scipy.fft
 
+from cmsdk.dsp.fourier import rfft, synthesise
+
 # The share of a record that `tapered_spectrum` fades at each end.
 FADED_SHARE = 0.02
 
@@ -35,7 +37,7 @@ def tapered_spectrum(samples: np.ndarray) -> tuple[np.ndarray, int]:
     centred /= max(centred.max(), -centred.min()) or 1.0
     faded = centred.astype(np.float32) * taper(length, FADED_SHARE)
     faded /= np.sqrt(np.square(faded).sum()) or 1.0
-    return scipy.fft.rfft(faded, overwrite_x=True), length
+    return rfft(faded), length
 
 
 def power_of(values: np.ndarray) -> np.ndarray:
@@ -79,6 +81,6 @@ def squared_envelope(bins: np.ndarray, length: int) -> np.ndarray:
     Its mean is the band's mean power per bin. Its own spectrum is free of aliases up to bin
     `length` less the band's size.
     """
-    envelope = power_of(scipy.fft.ifft(bins, length, norm="forward"))
+    envelope = power_of(synthesise(bins, length))
     envelope /= bins.shape[-1]
     return envelope

@@ -6,6 +6,8 @@ import attrs
 import numpy as np
 import scipy.fft
 
+from cmsdk.dsp.fourier import rfft
+
 
 @attrs.frozen(eq=False)
 class PowerSpectrum:
@@ -22,7 +24,7 @@ class PowerSpectrum:
         scale = max(centred.max(), -centred.min()) or 1.0  # Keeps float32 in range.
         windowed = np.multiply(centred, 1 / scale, out=centred).astype(np.float32)
         windowed *= _hann(length)
-        magnitude = np.abs(scipy.fft.rfft(windowed, overwrite_x=True))
+        magnitude = np.abs(rfft(windowed))
         power = np.square(magnitude, dtype=np.float64)
         power *= 2 * scale**2 / (0.375 * length**2)
         return cls(power, fs / length)

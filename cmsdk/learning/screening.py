@@ -148,10 +148,12 @@ def _means_differ(values: np.ndarray, means: np.ndarray, classes: int) -> np.nda
 
 
 def _moving_average(values: np.ndarray, smoothing: float) -> np.ndarray:
-    trend = values.copy()
-    for row in range(1, len(trend)):
-        trend[row] = trend[row - 1] + smoothing * (values[row] - trend[row - 1])
-    return trend
+    """Exponential, starting at the first row. Each pass doubles how far back it reaches."""
+    trend, reach, weight = smoothing * (values - values[0]), 1, 1 - smoothing
+    while reach < len(trend) and weight > 1e-17:
+        trend[reach:] += weight * trend[:-reach]
+        reach, weight = 2 * reach, weight**2
+    return trend + values[0]
 
 
 def _correlation_with_row_number(trend: np.ndarray) -> np.ndarray:

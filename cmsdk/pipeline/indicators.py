@@ -51,7 +51,7 @@ def measure(
         "rms": peak * math.sqrt(mean_square),
         "peak": peak,
         "crest_factor": 1 / math.sqrt(mean_square),
-        "kurtosis": float(np.square(squares, out=squares).mean()) / mean_square**2,
+        "kurtosis": float(np.einsum("i,i", squares, squares)) / len(squares) / mean_square**2,
     }
     indicators |= _shaft_levels(spectrum, (signal.rpm or 0) / 60)
     velocity = _velocity(signal, spectrum, machine_class)

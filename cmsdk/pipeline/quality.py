@@ -136,6 +136,8 @@ def _dropouts(
 ) -> tuple[np.ndarray, np.ndarray]:
     """Starts and lengths of runs of one value that are far longer than chance allows."""
     samples = signal.samples
+    if not len(repeats):
+        return repeats, repeats
     firsts = np.flatnonzero(np.diff(repeats, prepend=-2) > 1)
     starts, lengths = repeats[firsts], np.diff(firsts, append=len(repeats)) + 1
     by_chance = math.log(len(samples)) / -math.log(max(1, len(repeats)) / len(samples))
@@ -159,7 +161,7 @@ def _ski_slope(signal: Signal, spectrum: PowerSpectrum) -> str | None:
         return None
     # Means of short blocks, since the spectrum's window would hide settling at the very start.
     samples = signal.samples[: len(signal) // block * block]
-    drift = samples.reshape(-1, block).mean(axis=1).var()
+    drift = np.einsum("ij->i", samples.reshape(-1, block)).var() / block**2
     if drift < 0.2 * spectrum.power.sum() or drift <= _SKI_SLOPE * samples.var():
         return None
     return (

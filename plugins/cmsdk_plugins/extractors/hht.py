@@ -5,7 +5,7 @@ import numpy as np
 from scipy import fft
 
 from cmsdk import Examination, FeatureExtractor, Segments, Spectrum
-from cmsdk.dsp import kernel
+from cmsdk.dsp import hilbert, kernel
 from cmsdk_plugins.extractors import settings
 from cmsdk_plugins.extractors.rows import map_batches, moments, named_columns, standardise
 from cmsdk_plugins.extractors.sifting import MOST_IMFS, MOST_SIFTS, decompose
@@ -108,7 +108,7 @@ class HHT(FeatureExtractor):
             for r, row in enumerate(scaled):
                 figures[r] = _choose_spikiest(self._decompose(row), modes[r], shares[r])
             marginals = np.zeros((len(rows), self._steps + 1))
-            turn = _add_marginals(modes, _quadrature(modes), length, lowest, step, marginals)
+            turn = _add_marginals(modes, hilbert(modes), length, lowest, step, marginals)
             peak = self._frequency(marginals.argmax(axis=1))
             sums = np.add.reduceat(marginals, edges[:-1], axis=1)
             table = np.column_stack([figures, turn / radians_per_hz, peak, sums, shares])
@@ -136,13 +136,6 @@ class HHT(FeatureExtractor):
         ensemble = kind(self.trials, ext_EMD=sifter, parallel=False, separate_trends=True)
         ensemble.noise_seed(self.seed)
         return ensemble(row, max_imf=self.max_imfs)[:-1]
-
-
-def _quadrature(modes: np.ndarray) -> np.ndarray:
-    """The Hilbert transform along the last axis."""
-    spectrum = fft.rfft(modes)
-    spectrum *= -1j
-    return fft.irfft(spectrum, modes.shape[-1], overwrite_x=True)
 
 
 @kernel

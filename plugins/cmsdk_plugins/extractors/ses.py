@@ -16,7 +16,7 @@ from cmsdk import (
     Segments,
     Spectrum,
 )
-from cmsdk.dsp import kernel, squared_envelope, taper
+from cmsdk.dsp import kernel, rfft, squared_envelope, taper
 from cmsdk_plugins.extractors import settings
 from cmsdk_plugins.extractors.rows import map_batches, named_columns, segment_length, standardise
 
@@ -152,9 +152,9 @@ class SES(FeatureExtractor):
         def measure(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
             scaled = np.empty((len(rows), padded), np.float32)
             standardise(rows, scaled)
-            envelopes = squared_envelope(fft.rfft(scaled)[:, band], points)
+            envelopes = squared_envelope(rfft(scaled)[:, band], points)
             swings, means = _swings(envelopes, window, _EMPTY_BAND * length)
-            levels = np.abs(fft.rfft(swings)[:, : 2 * reach])
+            levels = np.abs(rfft(swings)[:, : 2 * reach])
             share = means * (2 * width / padded**2)
             return np.column_stack([_highest(levels, searched), share]), levels.sum(axis=0)
 

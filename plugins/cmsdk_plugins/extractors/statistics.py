@@ -5,7 +5,7 @@ import numpy as np
 from scipy import fft
 
 from cmsdk import FeatureExtractor, Segments
-from cmsdk.dsp import kernel
+from cmsdk.dsp import kernel, rfft
 from cmsdk_plugins.extractors.rows import map_batches, ratio, standardise
 
 
@@ -24,7 +24,7 @@ class TimeFrequencyStats(FeatureExtractor):
     """
 
     def extract(self, segments: Segments) -> dict[str, np.ndarray]:
-        batches = map_batches(_summarise, segments, samples_per_thread=60_000)
+        batches = map_batches(_summarise, segments, samples_per_thread=100_000)
         columns = np.concatenate(batches).T
         mean, deviation, skewness, kurtosis = columns[:4]
         maximum, minimum, rectified, scaled_rectified, scaled_root = columns[4:9]
@@ -60,26 +60,24 @@ def _summarise(rows: np.ndarray) -> np.ndarray:
     padded = fft.next_fast_len(rows.shape[1], real=True)
     scaled = np.empty((len(rows), padded), np.float32)
     moments = standardise(rows, scaled)
-    amplitudes = _amplitudes(rows, scaled)
-    return np.hstack([moments, amplitudes, _spectral_moments(fft.rfft(scaled), padded)])
+    extremes = rows.max(axis=1, keepdims=True), rows.min(axis=1, keepdims=True)
+    spectral = _spectral_moments(rfft(scaled), padded)
+    return np.concatenate([moments, *extremes, _amplitudes(rows, scaled), spectral], axis=1)
 
 
 @kernel
 def _amplitudes(rows: np.ndarray, scaled: np.ndarray) -> np.ndarray:
-    """Maximum, minimum and mean magnitude; then the scaled row's mean magnitude and mean root."""
+    """The mean magnitude; then the scaled row's mean magnitude and mean root."""
     length = rows.shape[1]
-    figures = np.empty((len(rows), 5))
+    figures = np.empty((len(rows), 3))
     for r in range(len(rows)):
-        maximum = minimum = rows[r, 0]
-        for i in range(length):
-            maximum, minimum = max(maximum, rows[r, i]), min(minimum, rows[r, i])
         rectified = scaled_rectified = scaled_root = 0.0
         for i in range(length):
             rectified += abs(rows[r, i])
             scaled_rectified += abs(scaled[r, i])
             scaled_root += np.sqrt(abs(scaled[r, i]))
-        figures[r, 0], figures[r, 1], figures[r, 2] = maximum, minimum, rectified / length
-        figures[r, 3], figures[r, 4] = scaled_rectified / length, scaled_root / length
+        figures[r, 0] = rectified / length
+        figures[r, 1], figures[r, 2] = scaled_rectified / length, scaled_root / length
     return figures
 
 

@@ -169,10 +169,15 @@ def _split(
     count = node.size // 2 - pairs + 1
     for i in range(count):
         low[i] = high[i] = 0.0
-    for pair in range(pairs):
-        low_even, low_odd = filters[0, 2 * pair], filters[0, 2 * pair + 1]
-        high_even, high_odd = filters[1, 2 * pair], filters[1, 2 * pair + 1]
+    # Two pairs of taps a pass halve the loads and stores. An odd one out meets a weight of zero.
+    for pair in range(0, pairs, 2):
+        later, used = min(pair + 1, pairs - 1), pair + 1 < pairs
+        low_a, low_b = filters[0, 2 * pair], filters[0, 2 * pair + 1]
+        high_a, high_b = filters[1, 2 * pair], filters[1, 2 * pair + 1]
+        low_c, low_d = used * filters[0, 2 * later], used * filters[0, 2 * later + 1]
+        high_c, high_d = used * filters[1, 2 * later], used * filters[1, 2 * later + 1]
         for i in range(count):
-            one, other = even[uint64(i + pair)], odd[uint64(i + pair)]
-            low[i] += low_even * one + low_odd * other
-            high[i] += high_even * one + high_odd * other
+            a, b = even[uint64(i + pair)], odd[uint64(i + pair)]
+            c, d = even[uint64(i + later)], odd[uint64(i + later)]
+            low[i] += low_a * a + low_b * b + low_c * c + low_d * d
+            high[i] += high_a * a + high_b * b + high_c * c + high_d * d

@@ -18,6 +18,7 @@ from cmsdk.dsp.envelope import (
     taper,
     tapered_spectrum,
 )
+from cmsdk.dsp.fourier import rfft
 from cmsdk_plugins.physics.bands import Band, plan_bands
 
 HARMONICS = 5
@@ -133,4 +134,4 @@ def _modulation_spectra(envelopes: np.ndarray, steps: int) -> np.ndarray:
     envelopes /= means
     envelopes -= 1
     envelopes *= window * (2 / math.sqrt(POINTS_PER_BIN * steps * np.square(window).sum()))
-    return scipy.fft.rfft(envelopes, POINTS_PER_BIN * steps)
+    return rfft(envelopes, POINTS_PER_BIN * steps)

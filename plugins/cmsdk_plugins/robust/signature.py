@@ -25,7 +25,7 @@ def describe_spectrum(
     length = scipy.fft.prev_fast_len(rows.shape[1], real=True)
     centred = rows[:, :length] - rows[:, :length].mean(axis=1, keepdims=True)
     centred /= np.maximum(np.abs(centred).max(axis=1, keepdims=True), np.finfo(float).tiny)
-    spectra = scipy.fft.rfft(centred.astype(np.float32) * dsp.taper(length, 0.5))
+    spectra = dsp.rfft(centred.astype(np.float32) * dsp.taper(length, 0.5))
     power = spectra.real**2 + spectra.imag**2
     power /= np.maximum(power.mean(axis=1, keepdims=True), _SILENCE)
     power += _SILENCE
