@@ -18,6 +18,7 @@ from .evaluation.results import Evaluation as Evaluation
 from .evidence import Evidence as Evidence
 from .evidence import Heatmap as Heatmap
 from .evidence import Mark as Mark
+from .evidence import Offer as Offer
 from .evidence import Spectrum as Spectrum
 from .evidence import Table as Table
 from .extras import import_extra as import_extra

@@ -14,9 +14,9 @@ from cmsdk.errors import SettingError
 
 BearingLike: TypeAlias = "Bearing | str | int | Mapping[str, Any]"
 
-_ORDER_KEYS = ("bpfo", "bpfi", "bsf", "ftf")
+ORDER_KEYS = ("bpfo", "bpfi", "bsf", "ftf")
 _LARGEST_ORDER = 300  # Above that of any slewing ring.
-_GEOMETRY_KEYS = ("elements", "element_diameter", "pitch_diameter")
+GEOMETRY_KEYS = ("elements", "element_diameter", "pitch_diameter", "contact_angle")
 
 
 @attrs.frozen(kw_only=True)
@@ -34,18 +34,18 @@ class Bearing:
     source: str = attrs.field(default="", eq=False, repr=False)
 
     def __attrs_post_init__(self) -> None:
-        for key in _ORDER_KEYS:
+        for key in ORDER_KEYS:
             object.__setattr__(self, key, positive(getattr(self, key), key))
         largest = max(self.bpfi, self.bsf)
         if not (self.ftf < 1 and self.ftf < self.bpfo <= self.bpfi and largest <= _LARGEST_ORDER):
             raise SettingError(
                 f"Fault orders are multiples of shaft speed up to {_LARGEST_ORDER}, not Hz, with "
                 "ftf < 1 and ftf < bpfo <= bpfi. Got "
-                f"{', '.join(f'{key}={getattr(self, key):g}' for key in _ORDER_KEYS)}."
+                f"{', '.join(f'{key}={getattr(self, key):g}' for key in ORDER_KEYS)}."
             )
 
     def __str__(self) -> str:
-        return self.name or ",".join(f"{key}={getattr(self, key):.4g}" for key in _ORDER_KEYS)
+        return self.name or ",".join(f"{key}={getattr(self, key):.4g}" for key in ORDER_KEYS)
 
     @property
     def fault_orders(self) -> dict[str, float]:
@@ -123,11 +123,11 @@ class Bearing:
     def _from_mapping(cls, given: Mapping[str, Any]) -> Bearing:
         values = {str(key).strip().casefold(): value for key, value in given.items()}
         keys = values.keys() - {"name", "source"}
-        if keys == set(_ORDER_KEYS):
+        if keys == set(ORDER_KEYS):
             return cls.from_orders(**values)
-        if keys - {"contact_angle"} == set(_GEOMETRY_KEYS):
+        if keys | {"contact_angle"} == set(GEOMETRY_KEYS):
             return cls.from_geometry(**values)
         raise SettingError(
-            f"A bearing needs either {', '.join(_ORDER_KEYS)}, or {', '.join(_GEOMETRY_KEYS)} "
+            f"A bearing needs either {', '.join(ORDER_KEYS)}, or {', '.join(GEOMETRY_KEYS[:-1])} "
             f"and optionally contact_angle. Got {', '.join(sorted(keys)) or 'nothing'}."
         )

@@ -5,15 +5,12 @@ import functools
 import re
 from pathlib import Path
 
-from cmsdk.bearing import Bearing
+from cmsdk.bearing import GEOMETRY_KEYS, ORDER_KEYS, Bearing
 from cmsdk.errors import SettingError
 from cmsdk.tables import is_filled, parse_number, read_table
 
 _BUILT_IN = Path(__file__).with_name("bearings.csv")
 _OWN_FILE = re.compile(r"(?P<path>.+?\.(?:csv|tsv|txt))(?::(?P<name>.*))?", re.IGNORECASE)
-_ORDERS = ("bpfo", "bpfi", "bsf", "ftf")
-_GEOMETRY = ("elements", "element_diameter", "pitch_diameter", "contact_angle")
-
 _MAKERS = "SKF|FAG|INA|NSK|NTN|SNR|KOYO|NACHI|TIMKEN|REXNORD|LDK|MB|IBU"
 # Seals, shields, clearance and grease leave the rolling elements as they are. Other suffixes,
 # such as E for a reinforced design, do not, so they are never dropped.
@@ -70,7 +67,7 @@ def read_catalogue(path: Path) -> tuple[Bearing, ...]:
 
 def _check_units(path: Path, units: dict[str, str]) -> None:
     diameters = {units[key] for key in ("element_diameter", "pitch_diameter") if key in units}
-    in_hertz = any(units.get(key) in ("hz", "cpm") for key in _ORDERS)
+    in_hertz = any(units.get(key) in ("hz", "cpm") for key in ORDER_KEYS)
     if len(diameters) > 1 or in_hertz or units.get("contact_angle", "").startswith("rad"):
         raise SettingError(
             f"{path} has columns in {', '.join(dict.fromkeys(units.values()))}. Give both "
@@ -81,10 +78,10 @@ def _check_units(path: Path, units: dict[str, str]) -> None:
 def _from_row(cells: dict[str, str], default_source: str) -> Bearing:
     if not cells["name"]:
         raise ValueError("the name is empty.")
-    if all(is_filled(cells.get(key)) for key in _ORDERS):
-        keys: tuple[str, ...] = _ORDERS
+    if all(is_filled(cells.get(key)) for key in ORDER_KEYS):
+        keys: tuple[str, ...] = ORDER_KEYS
     else:
-        keys = _GEOMETRY if is_filled(cells.get("elements")) else _ORDERS + _GEOMETRY
+        keys = GEOMETRY_KEYS if is_filled(cells.get("elements")) else ORDER_KEYS + GEOMETRY_KEYS
     values = {key: parse_number(cells[key], key) for key in keys if is_filled(cells.get(key))}
     source = cells.get("source") or default_source
     return Bearing.of({**values, "name": cells["name"], "source": source})

@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterable, Sequence
 from typing import Any
 
+from cmsdk.checks import listed
 from cmsdk.errors import DataError
 
 
@@ -16,9 +17,7 @@ class UnknownChannelError(DataError, KeyError):
 
 def listed_channels(channel: Any) -> Sequence[str | int]:
     """The channels in a `channel` setting: none, one or several."""
-    if channel is None:
-        return ()
-    return channel if isinstance(channel, list | tuple) else [channel]
+    return () if channel is None else listed(channel)
 
 
 def match_channel(channels: Iterable[str], wanted: str | int, source: str | None) -> str:

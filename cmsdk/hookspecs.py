@@ -32,6 +32,16 @@ def cmsdk_classifiers() -> Mapping[str, Any]:
 
 
 @hookspec
+def cmsdk_predictors() -> Mapping[str, Any]:
+    """Return stand-ins for the classifiers of the same names, which are quicker to import.
+
+    Each takes its classifier's saved parameters and state, and need only predict and explain.
+    `Monitor.load(learning=False)` prefers them, and so `cmsdk diagnose --model` does.
+    """
+    raise NotImplementedError
+
+
+@hookspec
 def cmsdk_readers() -> Mapping[str, Any]:
     """Return `Reader` classes, which `cmsdk.read` and every command then open files with."""
     raise NotImplementedError

@@ -10,12 +10,11 @@ from typing import Any, overload
 import attrs
 
 from cmsdk.bearing import Bearing
-from cmsdk.checks import positive
+from cmsdk.checks import listed, positive, whole
 from cmsdk.diagnosis import Diagnoses, Diagnosis
 from cmsdk.errors import DataError, ModelFileError, NotFittedError, PluginError, SettingError
 from cmsdk.features import Features
 from cmsdk.learning.model import Model
-from cmsdk.learning.signs import shows_fault
 from cmsdk.learning.transfer import TransferModel
 from cmsdk.pipeline.channels import Channel, Groups, Point, as_channels, as_groups, points_of
 from cmsdk.pipeline.indicators import as_machine_class
@@ -29,8 +28,8 @@ from cmsdk.units import standard_unit, unit_kind
 
 
 def _as_extractors(extractors: Any) -> list[FeatureExtractor]:
-    listed = list(extractors) if isinstance(extractors, list | tuple) else [extractors]
-    made = [find_plugin("extractor", one)() if isinstance(one, str) else one for one in listed]
+    given = listed(extractors)
+    made = [find_plugin("extractor", one)() if isinstance(one, str) else one for one in given]
     if not made or not all(isinstance(one, FeatureExtractor) for one in made):
         raise SettingError(
             "extractors must be one or more FeatureExtractor objects or plugin names, as in "
@@ -59,15 +58,7 @@ def _as_sensitivity(value: Any) -> float | None:
 
 
 def _as_pulse_count(value: Any) -> int:
-    count = positive(value, "tach_pulses")
-    if not count.is_integer():
-        raise SettingError(f"tach_pulses must be a whole number, not {value!r}.")
-    return int(count)
-
-
-def _as_list(values: Any, single: type) -> list[Any]:
-    several = isinstance(values, Iterable) and not isinstance(values, single)
-    return list(values) if several else [values]
+    return whole(value, "tach_pulses", 1)
 
 
 @attrs.define(kw_only=True, eq=False)
@@ -157,24 +148,16 @@ class Monitor:
         pipeline = self._pipeline(self.fs_, self.unit_)
         return {p.name: pipeline.features(p, check=False) for p in self._points(capture)}
 
-    def training_features(self, signals: Sequence[Signal | Capture]) -> list[Features]:
-        """Each signal's features as `fit` would take them: at one rate, and in one unit."""
-        return list(map(self.training_extractor(signals), signals))
-
     def training_extractor(
         self, signals: Iterable[Signal | Capture]
     ) -> Callable[[Signal | Capture], Features]:
-        """The function behind `training_features`, for going on past a signal that fails."""
+        """Gives any of these signals' features as `fit` would: at one rate, and in one unit."""
         pipeline = self._pipeline(*self._common_ground([self._sole_point(s) for s in signals]))
         return lambda signal: pipeline.features(self._sole_point(signal), check=True)
 
     def new_model(self) -> Model:
         """An untrained copy of the steps that learn."""
-        if self.classifier is None or not self.needs_training:
-            raise SettingError(
-                f"This monitor's classifier, {self.classifier!r}, cannot be trained. "
-                'Use one that learns, as Monitor.preset("robust") does.'
-            )
+        self._require_learning()
         kind = TransferModel if self.transfer else Model
         return kind.untrained(self.classifier, self.screening, self.familiarity)
 
@@ -193,11 +176,24 @@ class Monitor:
         classes: Sequence[Any] | None = None,
     ) -> Monitor:
         """Go on learning. `classes` is for classifiers that must know every label at the start."""
+        self._require_learning()
         model = self.model_ or self.new_model()
         points, labels = self._labelled(signals, labels)
         fs, unit = (self.fs_, self.unit_) if self.model_ else self._common_ground(points)
         model.partial_fit(self._extract(points, fs, unit), labels, classes)
         return self._adopt(model, fs, unit)
+
+    def judge(self) -> Judge:
+        """What gives the verdict on a recording's features: the model, or the fixed rules."""
+        if self.model_:
+            return self.model_.judge
+        if self.needs_training:
+            raise NotFittedError(
+                "The monitor is not trained. Call fit(signals, labels), load a saved one, or use "
+                'Monitor.preset("physics"), which needs no training.'
+            )
+        judge: Judge = self.classifier.judge
+        return judge
 
     @overload
     def diagnose(self, signal: Signal) -> Diagnosis: ...
@@ -207,7 +203,7 @@ class Monitor:
 
     def diagnose(self, signal: Signal | Capture) -> Diagnosis | Diagnoses:
         """A Signal's diagnosis, or a list with one for each channel or group of a Capture."""
-        judge = self._judge()
+        judge = self.judge()
         pipeline = self._pipeline(self.fs_, self.unit_)
         results = Diagnoses(pipeline.diagnose(point, judge) for point in self._points(signal))
         return results if isinstance(signal, Capture) else results[0]
@@ -216,7 +212,7 @@ class Monitor:
         """Diagnose each capture of the sensor, which is released when the loop ends."""
         if not isinstance(self.sensor, Sensor):
             raise SettingError("The monitor has no sensor to run on. Give sensor= a Sensor.")
-        self._judge()
+        self.judge()
         if self.fs_:
             self.sensor.require_rate(self.fs_)
         return self._run(self.sensor)
@@ -230,11 +226,16 @@ class Monitor:
         write_archive(path, {"settings": settings, "learned": learned})
 
     @classmethod
-    def load(cls, path: str | os.PathLike[str], **keywords: Any) -> Monitor:
-        """Open a saved monitor. Keywords such as `sensor` and `rpm` replace the saved ones."""
+    def load(
+        cls, path: str | os.PathLike[str], *, learning: bool = True, **keywords: Any
+    ) -> Monitor:
+        """Open a saved monitor. Keywords such as `sensor` and `rpm` replace the saved ones.
+
+        Without `learning` it only diagnoses, and opens sooner by not importing scikit-learn.
+        """
         from cmsdk.storage.archive import read_archive
 
-        content = read_archive(path)
+        content = read_archive(path, learning=learning)
         try:
             monitor = cls(**content["settings"])
             if content["learned"]["model"] is not None:
@@ -257,16 +258,13 @@ class Monitor:
             for capture in sensor:
                 yield from self.diagnose(capture)
 
-    def _judge(self) -> Judge:
-        if self.model_:
-            return self.model_.judge
-        if self.needs_training:
-            raise NotFittedError(
-                "The monitor is not trained. Call fit(signals, labels), load a saved one, or use "
-                'Monitor.preset("physics"), which needs no training.'
+    def _require_learning(self) -> None:
+        learns = hasattr(self.classifier, "fit") or hasattr(self.classifier, "partial_fit")
+        if not (learns and self.needs_training):
+            raise SettingError(
+                f"This monitor's classifier, {self.classifier!r}, cannot be trained. Use one that "
+                'learns, as Monitor.preset("robust") does, or load it without learning=False.'
             )
-        judge: Judge = self.classifier.judge
-        return judge
 
     def _adopt(self, model: Model, fs: float | None, unit: str | None) -> Monitor:
         self.model_, self.fs_, self.unit_ = model, fs, unit
@@ -282,7 +280,7 @@ class Monitor:
             tach_pulses=self.tach_pulses,
             fs=fs,
             unit=unit,
-            shows_fault=shows_fault if self.transfer else None,
+            shows_fault=self.model_.shows_fault if self.model_ else None,
         )
 
     def _points(self, source: Signal | Capture) -> list[Point]:
@@ -297,7 +295,7 @@ class Monitor:
         return points[0]
 
     def _labelled(self, signals: Any, labels: Any) -> tuple[list[Point], list[Any]]:
-        signals, labels = _as_list(signals, Capture), _as_list(labels, str)
+        signals, labels = listed(signals), listed(labels)
         if len(signals) != len(labels):
             raise DataError(f"Got {len(signals)} signals and {len(labels)} labels; give one each.")
         return [self._sole_point(signal) for signal in signals], labels

@@ -22,6 +22,7 @@ HOOKS = {
     "sensor": "cmsdk_sensors",
     "extractor": "cmsdk_feature_extractors",
     "classifier": "cmsdk_classifiers",
+    "predictor": "cmsdk_predictors",
     "reader": "cmsdk_readers",
     "sink": "cmsdk_sinks",
     "preset": "cmsdk_presets",
@@ -81,7 +82,8 @@ def find_plugin(kind: str, name: str) -> Any:
     """The class or function registered under `name`.
 
     Args:
-        kind: "sensor", "extractor", "classifier", "reader", "sink", "preset" or "command".
+        kind: "sensor", "extractor", "classifier", "predictor", "reader", "sink", "preset" or
+            "command".
         name: As `cmsdk plugins` lists it.
     """
     for entry in plugins(kind):

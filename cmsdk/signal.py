@@ -11,8 +11,8 @@ import numpy as np
 
 from cmsdk.bearing import Bearing, BearingLike
 from cmsdk.channel_names import match_channel
-from cmsdk.checks import positive
-from cmsdk.errors import DataError, MissingInfoError, SettingError
+from cmsdk.checks import moment, positive
+from cmsdk.errors import DataError, MissingInfoError
 from cmsdk.samples import StoredSamples, as_samples
 from cmsdk.units import standard_unit
 
@@ -32,12 +32,7 @@ def _as_rate(value: Any) -> float:
 
 
 def _as_time(value: Any) -> datetime | None:
-    if value is None or type(value) is datetime:
-        return value
-    try:
-        return datetime.fromisoformat(str(value))
-    except ValueError:
-        raise SettingError(f"start must be a datetime or ISO 8601 text, not {value!r}.") from None
+    return None if value is None else moment(value, "start")
 
 
 def _as_name(value: Any) -> str | None:

@@ -79,7 +79,7 @@ def tabular(name: str, folder: Path) -> Dataset:
 
 def bearing_segments(signals: Sequence[cmsdk.Signal], labels: Sequence[str]) -> Dataset:
     """The `efb` preset's features, a row for each segment in the order of time."""
-    recordings = cmsdk.Monitor.preset("efb").training_features(signals)
+    recordings = list(map(cmsdk.Monitor.preset("efb").training_extractor(signals), signals))
     return np.vstack(recordings), np.repeat(labels, [len(one) for one in recordings])
 
 

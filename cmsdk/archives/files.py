@@ -46,7 +46,7 @@ def diagnose_files(
         **reading: Keywords for `cmsdk.read`, such as `fs`, `rpm` and `bearing`.
     """
     job = Job(monitor or Monitor.preset("physics"), "records", reading)
-    return as_table(work_through(paths, job, output=output, jobs=jobs, scheduler=scheduler))
+    return work_through(paths, job, output=output, jobs=jobs, scheduler=scheduler)
 
 
 def extract_features(
@@ -60,7 +60,7 @@ def extract_features(
 ) -> pd.DataFrame:
     """A table of features with a row for each segment. Arguments as for `diagnose_files`."""
     job = Job(monitor, "features", reading)
-    return as_table(work_through(paths, job, output=output, jobs=jobs, scheduler=scheduler))
+    return work_through(paths, job, output=output, jobs=jobs, scheduler=scheduler)
 
 
 def work_through(
@@ -71,8 +71,9 @@ def work_through(
     jobs: int | None,
     scheduler: str | None,
     report: PathLike | None = None,
-) -> Iterator[Outcome]:
-    """Each file's outcome, in order. The table is written when the last has been taken."""
+    show: Callable[[Outcome], None] | None = None,
+) -> Any:
+    """The table of all files. With `show`, which gets each outcome in order, only to write it."""
     if jobs is not None and jobs < 1:
         raise SettingError(f"jobs must be 1 or more, or None for one a core, not {jobs}.")
     if output:
@@ -89,22 +90,29 @@ def work_through(
             return workers.on_cluster(job, todo, scheduler)
         return workers.on_this_machine(job, todo, jobs)
 
+    def collect(outcomes: Iterator[Outcome]) -> Any:
+        kept = []
+        with contextlib.closing(outcomes):  # type: ignore[type-var]
+            for outcome in progress(outcomes, "Files", total=len(names)):
+                if show:
+                    show(outcome)
+                if output or not show:
+                    kept += outcome.records
+        return _as_table(kept) if output or not show else None
+
     if output is None:
-        yield from progress(run(names), "Files", total=len(names))
-        return
-    outcomes = []
+        return collect(run(names))
     with Journal(output, job) as journal:
-        for outcome in progress(_resumed(names, job, journal, run), "Files", total=len(names)):
-            outcomes.append(outcome)
-            yield outcome
-        write_table(as_table(outcomes), output)
+        table = collect(_resumed(names, job, journal, run))
+        write_table([table], output)
     journal.path.unlink(missing_ok=True)
+    return table
 
 
-def as_table(outcomes: Iterable[Outcome]) -> pd.DataFrame:
+def _as_table(records: Iterable[dict[str, Any]]) -> pd.DataFrame:
     import pandas as pd
 
-    table = pd.DataFrame([table_row(record) for one in outcomes for record in one.records])
+    table = pd.DataFrame(map(table_row, records))
     return table.reindex(columns=[*(name for name in table if name != "error"), "error"])
 
 

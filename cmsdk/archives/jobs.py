@@ -58,7 +58,7 @@ class Job:
                 "Other settings go to the monitor."
             )
         if self.product != "features":
-            self.monitor._judge()
+            self.monitor.judge()
 
     def __call__(self, name: str) -> Outcome:
         try:

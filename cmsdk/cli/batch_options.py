@@ -52,5 +52,5 @@ def make_monitor(
         groups[name or members.replace(",", "+")] = [one.strip() for one in members.split(",")]
     settings = options.given(groups=groups or None, **given)
     if model:
-        return cmsdk.Monitor.load(model, **settings)
+        return cmsdk.Monitor.load(model, learning=False, **settings)
     return cmsdk.Monitor.preset(preset or "physics", **settings)

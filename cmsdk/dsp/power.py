@@ -8,6 +8,9 @@ import scipy.fft
 
 from cmsdk.dsp.fourier import rfft
 
+# Hz. Cables pick up hum at these, and magnets and rectifiers modulate vibration at them.
+MAINS = (50, 60)
+
 
 @attrs.frozen(eq=False)
 class PowerSpectrum:

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-import numbers
 from collections.abc import Iterable, Sequence
 from typing import Any
 
+from cmsdk import checks
 from cmsdk.errors import DataError, MissingInfoError, SettingError
 from cmsdk.evaluation import SPLITS
 from cmsdk.evaluation.recordings import Recording, as_recordings, shortened
@@ -54,9 +54,15 @@ def evaluate(
         seed: Decides what goes into which fold.
     """
     monitor = Monitor.preset(monitor) if isinstance(monitor, str) else monitor
-    _check_settings(monitor, split, folds, gap, seed)
+    if not isinstance(monitor, Monitor):
+        raise SettingError(
+            f"monitor must be a Monitor or a preset's name, not {monitor!r:.60}. "
+            "Give labels by keyword: labels=."
+        )
+    split, gap = checks.one_of(split, "split", SPLITS), checks.number(gap, "gap", 0, _LONGEST_GAP)
+    folds, seed = checks.whole(folds, "folds", 2), checks.whole(seed, "seed")
     given = as_recordings(recordings, labels, specimen=specimens, load=loads, set=sets)
-    untested = {train_only} if isinstance(train_only, str | int) else set(train_only)
+    untested = set(checks.listed(train_only))
     if split == "none" or not monitor.needs_training:
         return _test_as_it_is(monitor, (one for one in given if one.label not in untested))
 
@@ -86,21 +92,6 @@ def evaluate(
         notes.append(f"Learned but not tested: {', '.join(map(str, sorted(untested)))}.")
     results += [result for result in refused if result.label not in untested]
     return Evaluation(results=results, split=plan.split, folds=len(plan.folds), notes=notes)
-
-
-def _check_settings(monitor: Any, split: str, folds: Any, gap: Any, seed: Any) -> None:
-    if not isinstance(monitor, Monitor):
-        raise SettingError(
-            f"monitor must be a Monitor or a preset's name, not {monitor!r:.60}. "
-            "Give labels by keyword: labels=."
-        )
-    if split not in SPLITS:
-        raise SettingError(f"split must be one of {', '.join(SPLITS)}, not {split!r}.")
-    for name, value, least in (("folds", folds, 2), ("seed", seed, 0)):
-        if not isinstance(value, numbers.Integral) or int(value) < least:
-            raise SettingError(f"{name} must be a whole number of {least} or more, not {value!r}.")
-    if not (isinstance(gap, numbers.Real) and 0 <= float(gap) <= _LONGEST_GAP):
-        raise SettingError(f"gap must be a share from 0 to {_LONGEST_GAP}, not {gap!r}.")
 
 
 def _test_as_it_is(monitor: Monitor, recordings: Iterable[Recording]) -> Evaluation:

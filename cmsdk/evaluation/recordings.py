@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import hashlib
 import os
-from collections.abc import Hashable, Iterable, Iterator, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from datetime import datetime
 from pathlib import Path
 from typing import Any
 
 import attrs
 
+from cmsdk.checks import listed
 from cmsdk.errors import CmsdkError, DataError, SettingError
 from cmsdk.files.manifest import ManifestRow, read_manifest
 from cmsdk.progress_bar import progress
@@ -56,10 +57,10 @@ class Recording:
 
 def as_recordings(source: Any, labels: Any, **columns: Any) -> Iterator[Recording]:
     """From a manifest, its rows, or signals with labels and a value each in any of `columns`."""
-    items = _listed(read_manifest(source) if isinstance(source, str | os.PathLike) else source)
-    given = {key: _listed(values) for key, values in columns.items() if values is not None}
+    items = listed(read_manifest(source) if isinstance(source, str | os.PathLike) else source)
+    given = {key: listed(values) for key, values in columns.items() if values is not None}
     if labels is not None:
-        given["label"] = _listed(labels)
+        given["label"] = listed(labels)
     if items and all(isinstance(item, ManifestRow) for item in items):
         if given:
             raise SettingError(
@@ -109,12 +110,6 @@ def shortened(problems: Sequence[str]) -> list[str]:
     """The first few, and how many more there are."""
     rest = len(problems) - _PROBLEMS_SHOWN
     return [*problems[:_PROBLEMS_SHOWN], *([f"And {rest} more."] if rest > 0 else [])]
-
-
-def _listed(values: Any) -> list[Any]:
-    if isinstance(values, str | Signal | Capture) or not isinstance(values, Iterable):
-        return [values]
-    return list(values)
 
 
 def _cell(value: Any) -> Any:

@@ -8,6 +8,7 @@ from typing import Any
 
 import attrs
 import numpy as np
+from scipy.cluster.hierarchy import DisjointSet
 
 from cmsdk.errors import DataError
 from cmsdk.evaluation.recordings import Recording
@@ -161,19 +162,12 @@ class Splitter:
 
     def _joined(self, values: Sequence[Hashable]) -> list[int]:
         """A group number for each recording, the same for those that share a value or an origin."""
-        parents = list(range(len(values)))
-
-        def root(index: int) -> int:
-            while parents[index] != index:
-                parents[index] = parents[parents[index]]
-                index = parents[index]
-            return index
-
+        groups = DisjointSet(range(len(values)))
         first_with: dict[Hashable, int] = {}
         for index, (recording, value) in enumerate(zip(self.recordings, values, strict=True)):
             for mark in recording.origins() | ({("value", value)} if value is not None else set()):
-                parents[root(index)] = root(first_with.setdefault(mark, index))
-        return [root(index) for index in range(len(values))]
+                groups.merge(index, first_with.setdefault(mark, index))
+        return [groups[index] for index in range(len(values))]
 
 
 def _name(value: Any) -> str | None:

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import itertools
 import os
+from collections.abc import Iterable
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, BinaryIO
 
 from cmsdk.atomic import atomic_write
 from cmsdk.errors import SettingError
@@ -23,24 +25,39 @@ def table_format(path: str | os.PathLike[str]) -> str:
     return suffix[1:]
 
 
-def write_table(table: pd.DataFrame, path: str | os.PathLike[str]) -> None:
-    """Replace the file atomically."""
-    as_parquet = table_format(path) == "parquet"
+def write_table(parts: Iterable[pd.DataFrame], path: str | os.PathLike[str]) -> None:
+    """Replace the file atomically with the rows of one or more tables of the same columns."""
+    write = _write_parquet if table_format(path) == "parquet" else _write_csv
     with atomic_write(path) as file:
-        if as_parquet:
-            # Numeric labels beside "uncertain" make a column that Parquet has no type for.
-            mixed = [
-                name
-                for name in table.columns[table.dtypes == "object"]
-                if table[name].dropna().map(type).nunique() > 1
-            ]
-            table.astype(dict.fromkeys(mixed, "string")).to_parquet(file, index=False)
-        else:
-            texts = table.select_dtypes(exclude=["number", "bool", "datetime", "datetimetz"])
-            safe = table.assign(**{name: texts[name].map(spreadsheet_text) for name in texts})
-            safe.rename(columns=spreadsheet_text).to_csv(file, index=False)
+        write(parts, file)
 
 
-def spreadsheet_text(value: Any) -> Any:
+def _write_csv(parts: Iterable[pd.DataFrame], file: BinaryIO) -> None:
+    for number, part in enumerate(parts):
+        texts = part.select_dtypes(exclude=["number", "bool", "datetime", "datetimetz"])
+        safe = part.assign(**{name: texts[name].map(_spreadsheet_text) for name in texts})
+        safe.rename(columns=_spreadsheet_text).to_csv(
+            file, header=number == 0, index=False, date_format="%Y-%m-%dT%H:%M:%S.%fZ"
+        )
+
+
+def _spreadsheet_text(value: Any) -> Any:
     """Text with an apostrophe before it, if a spreadsheet would run it as a formula."""
     return f"'{value}" if isinstance(value, str) and value.startswith(_FORMULA_STARTS) else value
+
+
+def _write_parquet(parts: Iterable[pd.DataFrame], file: BinaryIO) -> None:
+    import pyarrow.parquet
+
+    tables = (pyarrow.Table.from_pandas(_unmixed(part), preserve_index=False) for part in parts)
+    first = next(tables)
+    with pyarrow.parquet.ParquetWriter(file, first.schema) as writer:
+        for table in itertools.chain([first], tables):
+            writer.write_table(table)
+
+
+def _unmixed(table: pd.DataFrame) -> pd.DataFrame:
+    """Numeric labels beside "uncertain" make a column that Parquet has no type for."""
+    objects = table.columns[table.dtypes == "object"]
+    mixed = [name for name in objects if table[name].dropna().map(type).nunique() > 1]
+    return table.astype(dict.fromkeys(mixed, "string"))

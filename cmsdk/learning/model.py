@@ -25,6 +25,8 @@ class Model:
     """Screening, scaling, classifier and familiarity. The first two stay as first learned."""
 
     state_version: ClassVar[int] = 1
+    # Tells whether features show a fault, if they mean the same to the model at any sample rate.
+    shows_fault: ClassVar[Any] = None
 
     classifier: Any
     screening: Screening | None = None

@@ -2,20 +2,19 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any, ClassVar, Literal, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import attrs
 import numpy as np
 
-from cmsdk.checks import positive
-from cmsdk.errors import DataError, NotFittedError, SettingError
+from cmsdk.checks import number, one_of, positive
+from cmsdk.errors import DataError, NotFittedError
 from cmsdk.features import Features
 
 if TYPE_CHECKING:
     import pandas as pd
     from matplotlib.figure import Figure
 
-_ORDERS = ("class", "given")
 # Sorting classes by their means makes a trend of chance differences too. Those do not count.
 _SIGNIFICANCE = 0.05
 
@@ -42,14 +41,13 @@ class Screening:
     min_correlation: float = 0.1
     min_robustness: float = 0.7
     smoothing: float = 0.3
-    order: Literal["class", "given"] = "class"
+    order: str = "class"
 
     def __attrs_post_init__(self) -> None:
-        for name in ("min_correlation", "min_robustness", "smoothing"):
-            if positive(getattr(self, name), name, or_zero=name != "smoothing") > 1:
-                raise SettingError(f"{name} must be at most 1, not {getattr(self, name)!r}.")
-        if self.order not in _ORDERS:
-            raise SettingError(f"order must be {' or '.join(_ORDERS)}, not {self.order!r}.")
+        self.min_correlation = number(self.min_correlation, "min_correlation", 0, 1)
+        self.min_robustness = number(self.min_robustness, "min_robustness", 0, 1)
+        self.smoothing = positive(number(self.smoothing, "smoothing", 0, 1), "smoothing")
+        self.order = one_of(self.order, "order", ("class", "given"))
 
     def fit(self, features: Features | np.ndarray, labels: Any) -> Self:
         """Score the features of training rows, given a label for each row."""

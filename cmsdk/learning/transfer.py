@@ -50,6 +50,8 @@ class TransferModel(Model):
     The classifier is fitted anew on the kept examples each time, so any one can go on learning.
     """
 
+    shows_fault = staticmethod(signs.shows_fault)
+
     def judge(self, features: Features) -> Judgement:
         """Segments with a fault's lines decide, since a short one, or one axis, can miss them."""
         shows = signs.fault_evidence(features) >= signs.COUNTS

@@ -1,6 +1,6 @@
 """Which channels of a capture are diagnosed, and which of them together."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import attrs
@@ -26,8 +26,8 @@ class Point:
 
 def as_channels(value: Any) -> Any:
     """One channel as it is, several as a list, and None for all."""
-    several = isinstance(value, Iterable) and not isinstance(value, str)
-    return (list(dict.fromkeys(value)) or None) if several else value
+    channels = list(dict.fromkeys(listed_channels(value)))
+    return channels[0] if len(channels) == 1 else channels or None
 
 
 def as_groups(groups: Any) -> dict[str, list[Channel]]:

@@ -5,9 +5,9 @@ from __future__ import annotations
 import numpy as np
 
 from cmsdk import dsp
-from cmsdk.dsp.power import PowerSpectrum
+from cmsdk.dsp.power import MAINS, PowerSpectrum
 from cmsdk.errors import DataError, SettingError
-from cmsdk.pipeline.hum import MAINS, MAINS_TOLERANCE
+from cmsdk.pipeline.hum import MAINS_TOLERANCE
 from cmsdk.signal import Signal
 from cmsdk.units import convert_unit, unit_kind
 

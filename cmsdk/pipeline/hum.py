@@ -2,10 +2,9 @@
 
 import numpy as np
 
-from cmsdk.dsp.power import PowerSpectrum
+from cmsdk.dsp.power import MAINS, PowerSpectrum
 from cmsdk.signal import Signal
 
-MAINS = (50, 60)
 MAINS_TOLERANCE = 0.012
 
 _HARMONICS = range(1, 13)

@@ -5,7 +5,7 @@ import math
 
 import attrs
 
-from cmsdk.checks import positive
+from cmsdk.checks import positive, whole
 from cmsdk.errors import DataError, SettingError
 from cmsdk.features import Segments
 from cmsdk.signal import Signal
@@ -31,8 +31,7 @@ class Segmenting:
         if len(given) > 1:
             raise SettingError(f"Give one of revolutions, seconds and samples, not {given}.")
         for key, value in given.items():
-            if not positive(value, key).is_integer() and key == "samples":
-                raise SettingError(f"samples must be a whole number, not {value!r}.")
+            whole(value, key, 1) if key == "samples" else positive(value, key)
 
     def length(self, fs: float, rpm: float | None) -> int | None:
         """Samples in a segment."""

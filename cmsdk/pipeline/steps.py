@@ -52,8 +52,7 @@ class Pipeline:
     tach_pulses: int
     fs: float | None
     unit: str | None
-    # Whether features show a fault, where they mean the same at any rate.
-    shows_fault: Callable[[Features], bool] | None
+    shows_fault: Callable[[Features], bool] | None  # The model's.
 
     def features(self, point: Point, *, check: bool) -> Features:
         """The features of every segment. With `check`, bad data is refused, as in training."""

@@ -16,6 +16,7 @@ import attrs
 import pydantic
 
 from cmsdk.catalogue import relative_to
+from cmsdk.checks import keywords_for
 from cmsdk.errors import NotFittedError, SettingError
 from cmsdk.monitor import Monitor
 from cmsdk.plant.config import Config, PluginTable, PointTable, load_config, refusal
@@ -127,7 +128,7 @@ class Plant:
 
     def _make_monitor(self, point: PointTable, keywords: dict[str, Any]) -> Monitor:
         if point.model:
-            return Monitor.load(self.locate(point.model), **keywords)
+            return Monitor.load(self.locate(point.model), learning=False, **keywords)
         return Monitor.preset(point.preset or "physics", **keywords)
 
     def _culprit(self, point: PointTable, keywords: dict[str, Any], error: Exception) -> str:
@@ -147,13 +148,8 @@ class Plant:
         except Exception as error:
             raise SettingError(f"kind: {error}") from error
         keywords = self.secrets.fill(table.model_extra)
+        keywords_for(plugin, keywords, f"The {kind} {table.kind!r}")
         signature = inspect.signature(plugin)
-        try:
-            signature.bind_partial(**keywords)  # A misspelt key is the better clue, so it is first.
-            signature.bind(**keywords)
-        except TypeError as error:
-            takes = ", ".join(signature.parameters) or "no other keys"
-            raise SettingError(f"{error}. The {kind} {table.kind!r} takes {takes}.") from error
         for key in keywords.keys() & signature.parameters.keys():
             # In the signature, an attrs converter hides the field's own annotation.
             annotation = inspect.get_annotations(plugin).get(

@@ -2,17 +2,14 @@
 
 from __future__ import annotations
 
-import itertools
 import json
 import os
 from collections.abc import Iterator
-from typing import BinaryIO
 
 import attrs
 import pandas as pd
 
-from cmsdk.atomic import atomic_write
-from cmsdk.files.table_export import spreadsheet_text, table_format
+from cmsdk.files.table_export import write_table
 from cmsdk.plant.history import History
 from cmsdk.plant.records import Alarm
 
@@ -38,10 +35,9 @@ _COLUMNS = {
 
 def export(history: History, path: str | os.PathLike[str], *, alarms: bool = False) -> None:
     """Write every diagnosis, or every alarm, to a .csv or .parquet file. Times are in UTC."""
-    write = {"csv": _write_csv, "parquet": _write_parquet}[table_format(path)]
-    with history.database, atomic_write(path) as file:
+    with history.database:
         history.query("BEGIN")  # One view of the history, whatever the service adds meanwhile.
-        write(_alarms(history) if alarms else _diagnoses(history), file)
+        write_table(_alarms(history) if alarms else _diagnoses(history), path)
 
 
 def _diagnoses(history: History) -> Iterator[pd.DataFrame]:
@@ -76,21 +72,3 @@ def _alarms(history: History) -> Iterator[pd.DataFrame]:
     types = dict.fromkeys(attrs.fields_dict(Alarm), "string")
     types |= dict.fromkeys(_ALARM_TIMES, _TIME) | {"id": "Int64", "measurement": "Int64"}
     yield pd.DataFrame(records, columns=list(types), dtype=object).astype(types)
-
-
-def _write_csv(frames: Iterator[pd.DataFrame], file: BinaryIO) -> None:
-    for number, frame in enumerate(frames):
-        for column in frame.select_dtypes("string"):
-            frame[column] = frame[column].map(spreadsheet_text)
-        frame.to_csv(file, header=number == 0, index=False, date_format="%Y-%m-%dT%H:%M:%S.%fZ")
-
-
-def _write_parquet(frames: Iterator[pd.DataFrame], file: BinaryIO) -> None:
-    import pyarrow as arrow
-    from pyarrow import parquet
-
-    tables = (arrow.Table.from_pandas(frame, preserve_index=False) for frame in frames)
-    first = next(tables)
-    with parquet.ParquetWriter(file, first.schema) as writer:
-        for table in itertools.chain([first], tables):
-            writer.write_table(table)

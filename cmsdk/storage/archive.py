@@ -31,7 +31,7 @@ def write_archive(path: str | os.PathLike[str], content: dict[str, Any]) -> None
         raise ModelFileError(f"The monitor cannot be saved to {path}: {error.strerror}.") from error
 
 
-def read_archive(path: str | os.PathLike[str]) -> dict[str, Any]:
+def read_archive(path: str | os.PathLike[str], *, learning: bool) -> dict[str, Any]:
     try:
         if Path(path).exists() and not Path(path).is_file():
             raise ModelFileError(f"{path} is not a file. Name the saved monitor itself.")
@@ -43,7 +43,8 @@ def read_archive(path: str | os.PathLike[str]) -> dict[str, Any]:
                     f"{path} has format version {index['version']}, and this cmsdk reads up to "
                     f"{FORMAT_VERSION}. Upgrade cmsdk."
                 )
-            content: dict[str, Any] = Decoder(archive.read).decode(index["content"])
+            decoder = Decoder(archive.read, learning=learning)
+            content: dict[str, Any] = decoder.decode(index["content"])
             return content
     except PluginError as error:
         raise PluginError(f"{path} needs a plugin that cannot be used. {error}") from error

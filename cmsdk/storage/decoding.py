@@ -9,14 +9,14 @@ import numpy as np
 
 from cmsdk.bearing import Bearing
 from cmsdk.errors import ModelFileError, PluginError
-from cmsdk.registry import find_plugin
+from cmsdk.registry import find_plugin, plugins
 from cmsdk.storage import estimators
 from cmsdk.storage.steps import STEPS
 
 
 class Decoder:
-    def __init__(self, read_member: Callable[[str], bytes]) -> None:
-        self._read_member = read_member
+    def __init__(self, read_member: Callable[[str], bytes], *, learning: bool) -> None:
+        self._read_member, self._learning = read_member, learning
         self._made: dict[int, Any] = {}
         self._taken: set[str] = set()
 
@@ -49,7 +49,7 @@ class Decoder:
             case "step":
                 made = self._make(pkgutil.resolve_name(STEPS[value["name"]]), value)
             case "extractor" | "classifier":
-                made = self._make(_plugin(value), value)
+                made = self._make(_plugin(value, self._learning), value)
             case unknown:
                 raise ValueError(f"unknown type {unknown!r}")
         self._made[value["id"]] = made
@@ -77,8 +77,11 @@ class Decoder:
         return made
 
 
-def _plugin(saved: dict[str, Any]) -> Any:
+def _plugin(saved: dict[str, Any], learning: bool) -> Any:
+    kind, name = saved["type"], saved["name"]
+    if kind == "classifier" and not learning and any(p.name == name for p in plugins("predictor")):
+        kind = "predictor"
     try:
-        return find_plugin(saved["type"], saved["name"])
+        return find_plugin(kind, name)
     except PluginError as error:
         raise PluginError(f"{error} It came from {saved['from']} when it was saved.") from error

@@ -49,7 +49,7 @@ def _ready(classifier: Any, extractors: Any) -> Monitor:
     if not monitor.needs_training:
         return monitor
     monitor.seconds = 0.2
-    return monitor.fit([simulated(0, strikes=size) for size in _STRIKES.values()], _STRIKES)
+    return monitor.fit([simulated(0, strikes=size) for size in _STRIKES.values()], [*_STRIKES])
 
 
 def _diagnoses(monitor: Monitor) -> list[Diagnosis]:

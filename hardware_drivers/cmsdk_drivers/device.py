@@ -12,7 +12,7 @@ from contextlib import ExitStack
 from typing import TypeVar
 
 from cmsdk import Capture, Sensor, SensorError
-from cmsdk_drivers.settings import number, whole
+from cmsdk.checks import number, whole
 
 T = TypeVar("T")
 

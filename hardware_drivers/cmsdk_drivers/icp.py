@@ -9,7 +9,8 @@ from typing import Any
 import attrs
 
 from cmsdk import SettingError
-from cmsdk_drivers.settings import number, one_of, several, whole
+from cmsdk.checks import number, one_of, whole
+from cmsdk_drivers.settings import several
 
 # Nominal figures, second-hand. A sensor's own calibration sheet is the better source.
 _MODELS: dict[str, dict[str, Any]] = {

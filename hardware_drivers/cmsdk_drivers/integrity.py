@@ -11,7 +11,7 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from cmsdk import NO_VIBRATION, Signal
+from cmsdk import NO_VIBRATION, Signal, dsp
 from cmsdk_drivers.icp import ICP
 
 _OVERLOAD_FRACTION = 1e-3  # Fewer samples than this at the limit leave the fault lines intact.
@@ -73,7 +73,7 @@ def _level_without_hum(signal: Signal) -> float:
     power = np.abs(np.fft.rfft((samples - samples.mean()) * window)) ** 2 / (window @ window)
     frequencies = np.fft.rfftfreq(len(samples), 1 / signal.fs)
     reach = 0.004 * frequencies + 3 / signal.duration
-    for mains in (50, 60):
+    for mains in dsp.MAINS:
         harmonics = np.clip(np.round(frequencies / mains), 1, _HUM_HARMONICS)
         power[np.abs(frequencies - mains * harmonics) < np.minimum(reach, mains / 8)] = 0
     return math.sqrt(power.mean())

@@ -9,8 +9,9 @@ from typing import Any
 import numpy as np
 
 from cmsdk import FAULTS, HEALTHY, Bearing, Capture, Sensor, SettingError, Signal
+from cmsdk.checks import flag, number, one_of, whole
 from cmsdk_drivers import vibration_model as model
-from cmsdk_drivers.settings import flag, moment, number, one_of, sample_count, several, whole
+from cmsdk_drivers.settings import sample_count, several, utc_moment
 
 Span = float | Sequence[float] | str
 
@@ -79,7 +80,7 @@ class SimulatedRig(Sensor):
         self.interval = self.seconds if interval is None else number(interval, "interval", 0, 1e9)
         if start is None and interval is not None:
             start = datetime.now(UTC)
-        self.start = None if start is None else moment(start, "start")
+        self.start = None if start is None else utc_moment(start, "start")
         if not self.resonances or not self.channels or "tach" in self.channels:
             raise SettingError("Give at least one resonance, and one channel not named 'tach'.")
         if self.captures is None and self.severity[0] != self.severity[1]:

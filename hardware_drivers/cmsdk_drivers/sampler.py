@@ -13,11 +13,12 @@ from typing import Any, ClassVar
 import attrs
 
 from cmsdk import Capture, SettingError
+from cmsdk.checks import flag, number, one_of, whole
 from cmsdk_drivers.assembly import Block, assemble
 from cmsdk_drivers.device import Device, Interrupted, logger
 from cmsdk_drivers.icp import Input
 from cmsdk_drivers.read_ahead import ReadAhead
-from cmsdk_drivers.settings import flag, number, one_of, sample_count, several, whole
+from cmsdk_drivers.settings import sample_count, several
 
 
 class SourceEnded(Exception):

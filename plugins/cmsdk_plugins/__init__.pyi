@@ -1,7 +1,7 @@
-from .classifiers.bls import BLS as BLS
-from .classifiers.efb import EFB as EFB
-from .classifiers.fbls import FBLS as FBLS
-from .classifiers.sofbis import SOFBIS as SOFBIS
+from .classifiers.estimators import BLS as BLS
+from .classifiers.estimators import EFB as EFB
+from .classifiers.estimators import FBLS as FBLS
+from .classifiers.estimators import SOFBIS as SOFBIS
 from .cwru.sensor import CWRU as CWRU
 from .extractors.hht import HHT as HHT
 from .extractors.kurtosis import Kurtosis as Kurtosis

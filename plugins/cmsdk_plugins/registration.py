@@ -26,11 +26,23 @@ def cmsdk_feature_extractors() -> dict[str, str]:
 def cmsdk_classifiers() -> dict[str, str]:
     return _builtin(
         {
-            "bls": "classifiers.bls:BLS",
-            "efb": "classifiers.efb:EFB",
-            "fbls": "classifiers.fbls:FBLS",
+            "bls": "classifiers.estimators:BLS",
+            "efb": "classifiers.estimators:EFB",
+            "fbls": "classifiers.estimators:FBLS",
             "physics-rules": "physics.rules:PhysicsRules",
-            "sofbis": "classifiers.sofbis:SOFBIS",
+            "sofbis": "classifiers.estimators:SOFBIS",
+        }
+    )
+
+
+@hookimpl
+def cmsdk_predictors() -> dict[str, str]:
+    return _builtin(
+        {
+            "bls": "classifiers.bls:BroadNetwork",
+            "efb": "classifiers.efb:EvolvingBelief",
+            "fbls": "classifiers.fbls:FuzzyBroadNetwork",
+            "sofbis": "classifiers.sofbis:SelfOrganizingBelief",
         }
     )
 

@@ -11,6 +11,8 @@ from sklearn.neighbors import KNeighborsClassifier
 
 import cmsdk
 from cmsdk_plugins import EFB, SOFBIS
+from cmsdk_plugins.classifiers.rule_base import RuleBase
+from cmsdk_plugins.classifiers.shrinking import shrink
 
 IRIS = load_iris()
 
@@ -27,6 +29,19 @@ def test_a_bounded_base_matches_nearest_neighbours_in_any_order():
         model = EFB(max_rules=8192).fit(X[order], y[order])
         assert model.n_rules <= 8192
         assert model.score(X_test, y_test) > rival.score(X_test, y_test) - 0.01
+
+
+@pytest.mark.parametrize("pairs", [3, 200, 256, 3000])
+def test_rules_merge_with_their_twins_first(pairs):
+    random = np.random.default_rng(pairs)
+    places = np.unique(random.integers(0, 30, (pairs, 4)), axis=0).astype(float)  # Many ties.
+    centres = random.permutation(np.vstack([places, places + 0.001 * np.eye(4)[0]]))
+    rules = RuleBase(np.asfortranarray(centres), np.ones((len(centres), 1)))
+    merged = shrink(rules, np.ones(4), len(centres) - 1)
+    joined = merged.centres[merged.support == 2]
+    assert merged.support.sum() == len(centres)
+    assert len(joined) == max(1, len(places) // 4)
+    assert np.allclose(joined % 1, [0.0005, 0, 0, 0])
 
 
 @pytest.mark.slow

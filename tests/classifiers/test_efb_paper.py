@@ -33,7 +33,8 @@ def at_unit_rms(signal):
 def test_efb_preset_on_cwru(data, prepare, target, changes):
     signals, labels = CWRU([97, 109, 122, 135], folder=data / "cwru", download=False).labelled()
     monitor = Monitor.preset("efb", **changes)
-    recordings = monitor.training_features([prepare(signal) for signal in signals])
+    prepared = [prepare(signal) for signal in signals]
+    recordings = list(map(monitor.training_extractor(prepared), prepared))
     assert [len(one) for one in recordings] == [7] * 4
     segments = np.vstack(recordings), np.repeat(labels, 7)
     assert paper.cross_validated(monitor.classifier, segments) >= target

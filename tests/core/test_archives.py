@@ -147,9 +147,9 @@ def test_the_command_line(archive, cli, tmp_path):
 
 def test_text_stays_text_in_a_table(tmp_path):
     table = pd.DataFrame({"source": ["=1+1", None], "verdict": [3, "uncertain"], "x": [-1.5, 2]})
-    write_table(table, tmp_path / "a.csv")
+    write_table([table], tmp_path / "a.csv")
     assert (tmp_path / "a.csv").read_text().splitlines()[1] == "'=1+1,3,-1.5"
-    write_table(table, tmp_path / "a.parquet")
+    write_table([table], tmp_path / "a.parquet")
     assert pd.read_parquet(tmp_path / "a.parquet")["verdict"].tolist() == ["3", "uncertain"]
 
 

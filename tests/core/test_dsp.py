@@ -1,11 +1,13 @@
 import numpy as np
 import pytest
+import scipy.fft
 import scipy.signal
 from hypothesis import given
 from hypothesis import strategies as st
 
 import cmsdk
 from cmsdk import dsp
+from cmsdk.dsp import fourier
 from cmsdk.dsp.power import PowerSpectrum
 
 FS = 12_000
@@ -76,3 +78,22 @@ def test_order_tracking_turns_a_swept_order_into_a_line():
 def test_blocks_cover_every_item_once_in_order(count, min_block):
     blocks = dsp.map_blocks(lambda block: range(count)[block], count, min_block=min_block)
     assert [item for block in blocks for item in block] == list(range(count))
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+@pytest.mark.parametrize("shape", [(), (1,), (3,), (2, 4)])
+@pytest.mark.parametrize("length", [50, 10_000, 10_007, 2 * 10_007, 16_384, 56_250, 61_440])
+def test_folded_transforms_match_scipy(length, shape, dtype):
+    samples = np.random.default_rng(length).normal(size=(*shape, length)).astype(dtype)
+    short, waves = samples[..., :-7], samples[..., 9:] + 1j * samples[..., :-9]
+    before = samples.copy()
+    for ours, theirs in [
+        (fourier.rfft(samples), scipy.fft.rfft(samples)),
+        (fourier.rfft(short, length), scipy.fft.rfft(short, length)),
+        (fourier.rfft(samples, length - 10), scipy.fft.rfft(samples, length - 10)),
+        (fourier.synthesise(waves, length), length * scipy.fft.ifft(waves, length)),
+        (fourier.hilbert(samples), scipy.signal.hilbert(samples).imag),
+    ]:
+        assert (ours.shape, ours.dtype) == (theirs.shape, theirs.dtype)
+        assert np.abs(ours - theirs).max() < 20 * np.finfo(dtype).eps * np.abs(theirs).max()
+    assert np.array_equal(samples, before)

@@ -2,6 +2,8 @@ import json
 import math
 import os
 import pickle
+import subprocess
+import sys
 import zipfile
 
 import attrs
@@ -50,6 +52,42 @@ def test_scikit_learn_classifiers_come_back(trained, noise, path, classifier):
     monitor, signal = trained(classifier), noise(2.2)
     monitor.save(path)
     assert Monitor.load(path).diagnose(signal).scores == monitor.diagnose(signal).scores
+
+
+@pytest.mark.parametrize("classifier", ["efb", "sofbis", "fbls", "bls", KNeighborsClassifier()])
+def test_a_monitor_that_only_diagnoses_gives_the_same_answer(trained, noise, path, classifier):
+    monitor, signal = trained(classifier), noise(2.2)
+    monitor.save(path)
+    quick, full = Monitor.load(path, learning=False).diagnose(signal), monitor.diagnose(signal)
+    assert quick.to_dict() == full.to_dict()
+    assert [table.rows for table in quick.evidence if isinstance(table, cmsdk.Table)] == [
+        table.rows for table in full.evidence if isinstance(table, cmsdk.Table)
+    ]
+    assert type(Monitor.load(path).classifier) is type(monitor.classifier)
+
+
+@pytest.mark.parametrize("preset", ["efb", "fe-fbls", "robust"])
+def test_a_saved_preset_diagnoses_without_scikit_learn(path, tmp_path, preset):
+    labels = ["healthy", "outer_race"]
+    signals = [SimulatedRig(label).signal() for label in labels]
+    Monitor.preset(preset).fit(signals, labels).save(path)
+    cmsdk.write_capture(tmp_path / "a.npz", signals[1])
+    code = "import sys; sys.modules['sklearn'] = None; import cmsdk.__main__ as main; main.run()"
+    command = [
+        sys.executable,
+        "-c",
+        code,
+        "diagnose",
+        "a.npz",
+        "--model",
+        path,
+        "--report",
+        "r.html",
+    ]
+    assert "outer_race (conf" in subprocess.check_output(command, cwd=tmp_path, text=True)
+    for learn in (Monitor.fit, Monitor.partial_fit):
+        with pytest.raises(cmsdk.SettingError, match="learning=False"):
+            learn(Monitor.load(path, learning=False), signals, labels)
 
 
 @pytest.mark.parametrize("preset", ["physics", "efb", "fe-fbls", "robust"])

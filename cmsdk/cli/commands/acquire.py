@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import inspect
 import os
 import tomllib
 from pathlib import Path
@@ -11,6 +10,7 @@ from typing import Any
 import click
 
 import cmsdk
+from cmsdk.checks import keywords_for
 from cmsdk.cli import options
 
 
@@ -64,13 +64,7 @@ def command(kind: str, settings: tuple[str, ...], output: Path, force: bool, **g
 
 def _make_sensor(kind: str, settings: dict[str, Any]) -> cmsdk.Sensor:
     sensor_type = cmsdk.find_plugin("sensor", kind)
-    signature = inspect.signature(sensor_type)
-    try:
-        signature.bind(**settings)
-    except TypeError as error:
-        raise cmsdk.SettingError(
-            f"The {kind} sensor: {error}. It takes {', '.join(signature.parameters)}."
-        ) from None
+    keywords_for(sensor_type, settings, f"The sensor {kind!r}")
     sensor: cmsdk.Sensor = sensor_type(**settings)
     return sensor
 

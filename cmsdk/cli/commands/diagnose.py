@@ -40,7 +40,7 @@ def command(
     The exit status is 1 if a file could not be diagnosed, whatever the verdicts.
     """
     from cmsdk.archives.files import work_through
-    from cmsdk.archives.jobs import Job
+    from cmsdk.archives.jobs import Job, Outcome
     from cmsdk.results import describe
 
     options.refuse_overwriting(report, given["model"])
@@ -48,9 +48,9 @@ def command(
     job = Job(batch_options.make_monitor(**given), "diagnoses" if report else "records", reading)
     diagnoses = cmsdk.Diagnoses()
     verdicts: Counter[Any] = Counter()
-    work = work_through(files, job, output=output, jobs=jobs, scheduler=scheduler, report=report)
-    for outcome in work:
-        diagnoses += outcome.diagnoses
+
+    def show(outcome: Outcome) -> None:
+        diagnoses.extend(outcome.diagnoses)
         if outcome.error:
             click.echo(f"Error: {outcome.error}", err=True)
         for record in outcome.records:
@@ -59,6 +59,10 @@ def command(
                 options.echo_json(record)
             elif not (output or outcome.error):
                 click.echo(describe(record))
+
+    work_through(
+        files, job, output=output, jobs=jobs, scheduler=scheduler, report=report, show=show
+    )
     if output:
         tally = (f"{n} {'failed' if name is None else name}" for name, n in verdicts.most_common())
         click.echo(f"Wrote {output}: {', '.join(tally)}.", err=True)

@@ -27,17 +27,21 @@ def command(
     FILES are recordings, or folders of them. The features are those of --preset or --model.
     """
     from cmsdk.archives.files import work_through
-    from cmsdk.archives.jobs import Job
+    from cmsdk.archives.jobs import Job, Outcome
 
     reading = batch_options.take_reading(given)
     job = Job(batch_options.make_monitor(**given), "features", reading)
     segments = failures = 0
-    for outcome in work_through(files, job, output=output, jobs=jobs, scheduler=scheduler):
+
+    def show(outcome: Outcome) -> None:
+        nonlocal segments, failures
         if outcome.error:
             failures += 1
             click.echo(f"Error: {outcome.error}", err=True)
         else:
             segments += len(outcome.records)
+
+    work_through(files, job, output=output, jobs=jobs, scheduler=scheduler, show=show)
     click.echo(f"Wrote {output}: {segments} segments, {failures} files failed.", err=True)
     if failures:
         raise click.exceptions.Exit(1)

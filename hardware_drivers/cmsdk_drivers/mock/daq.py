@@ -13,12 +13,12 @@ from typing import Any, Self
 import numpy as np
 
 from cmsdk import Capture, Sensor, SensorError, SettingError, Signal
+from cmsdk.checks import flag, number, one_of, whole
 from cmsdk_drivers.icp import ICP
 from cmsdk_drivers.mock.faults import KINDS, LINK_FAULTS, Fault, Faults
 from cmsdk_drivers.mock.front_end import FrontEnd, Playback, accelerometers
 from cmsdk_drivers.mock.session import STEP_VOLTS, Session
 from cmsdk_drivers.rig import SimulatedRig
-from cmsdk_drivers.settings import flag, number, one_of, whole
 from cmsdk_drivers.wireless.messages import INPUTS
 
 Source = Signal | Sequence[Signal] | Mapping[str, Signal] | Sequence[Capture] | Sensor

@@ -13,11 +13,12 @@ import attrs
 import numpy as np
 
 from cmsdk import SensorError, SettingError, convert_unit, import_extra
+from cmsdk.checks import number
 from cmsdk_drivers.assembly import Block
 from cmsdk_drivers.device import Interrupted
 from cmsdk_drivers.icp import ICP, Input, parse_inputs
 from cmsdk_drivers.sampler import Sampler
-from cmsdk_drivers.settings import number, sample_count, tach_input
+from cmsdk_drivers.settings import sample_count, tach_input
 
 _RATES = (8000, 11_025, 16_000, 22_050, 32_000, 44_100, 48_000)
 _FULL_SCALE_COUNTS = 2**23

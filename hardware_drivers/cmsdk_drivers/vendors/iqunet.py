@@ -15,9 +15,10 @@ from urllib.parse import urlsplit
 import numpy as np
 
 from cmsdk import Capture, SensorError, SettingError, Signal, import_extra
+from cmsdk.checks import number, one_of
 from cmsdk_drivers import integrity
 from cmsdk_drivers.device import POLL, Device, Interrupted, logger
-from cmsdk_drivers.settings import moment, number, one_of
+from cmsdk_drivers.settings import utc_moment
 
 _NAMESPACE = "http://www.iqunet.com"
 _AXES = ("x", "y", "z")
@@ -71,7 +72,7 @@ class IQunet(Device):
             source, captures=captures, timeout=timeout, retries=retries, backoff=backoff
         )
         self.axes = _AXES if axis is None else (one_of(axis, "axis", _AXES),)
-        self.since = None if since is None else moment(since, "since")
+        self.since = None if since is None else utc_moment(since, "since")
         self.poll = number(poll, "poll", 0.001, 86_400)
         self.patience = number(patience, "patience", 0, 1e9)
         self._seen = (self.since or datetime(1970, 1, 1, tzinfo=UTC)) - _TICK
@@ -178,7 +179,7 @@ class IQunet(Device):
 
 
 def _time_of(stored: Any) -> datetime:
-    return moment(stored.SourceTimestamp, "A time stamp")
+    return utc_moment(stored.SourceTimestamp, "A time stamp")
 
 
 def _host(url: str) -> str:

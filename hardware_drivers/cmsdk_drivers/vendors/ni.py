@@ -10,11 +10,12 @@ from typing import Any
 import numpy as np
 
 from cmsdk import SensorError, SettingError, import_extra
+from cmsdk.checks import number
 from cmsdk_drivers.assembly import Block
 from cmsdk_drivers.device import Interrupted
 from cmsdk_drivers.icp import Input, parse_inputs
 from cmsdk_drivers.sampler import Sampler
-from cmsdk_drivers.settings import number, sample_count, tach_input
+from cmsdk_drivers.settings import sample_count, tach_input
 
 _MOST_INPUTS = 32
 _OVERRUNS = (-200279, -200361)  # Of the host's buffer and of the device's.

@@ -11,11 +11,12 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from cmsdk import Capture, MissingInfoError, SensorError, SettingError
+from cmsdk.checks import flag, number
 from cmsdk_drivers.assembly import Block
 from cmsdk_drivers.device import POLL, Interrupted
 from cmsdk_drivers.icp import parse_inputs
 from cmsdk_drivers.sampler import Sampler, SourceEnded
-from cmsdk_drivers.settings import flag, number, sample_count
+from cmsdk_drivers.settings import sample_count
 from cmsdk_drivers.wireless import messages
 from cmsdk_drivers.wireless.framing import VERSION
 from cmsdk_drivers.wireless.link import Link, WrongVersion

@@ -9,33 +9,11 @@ _SPARSITY = 1e-3
 _ADMM_STEPS = 50
 
 
-class BLS(BroadClassifier):
-    """Broad learning system: sparse linear feature nodes, and random tanh nodes on top of them.
+class BroadNetwork(BroadClassifier):
+    """What `BLS` learns: feature nodes from sparse autoencoders."""
 
-    It scales its features itself. `partial_fit` takes more rows and new classes.
-
-    Args:
-        windows: How many groups of feature nodes there are, each from its own autoencoder.
-        window_nodes: The feature nodes of each window.
-        enhancement_nodes: Random tanh nodes on top of the feature nodes.
-        ridge: The penalty on the output weights.
-        random_state: Seeds the nodes. None gives another model at each fit.
-    """
-
-    def __init__(
-        self,
-        *,
-        windows: int = 10,
-        window_nodes: int = 50,
-        enhancement_nodes: int = 500,
-        ridge: float = 1e-4,
-        random_state: int | None = 0,
-    ) -> None:
-        self.windows = windows
-        self.window_nodes = window_nodes
-        self.enhancement_nodes = enhancement_nodes
-        self.ridge = ridge
-        self.random_state = random_state
+    windows: int
+    window_nodes: int
 
     def _check_settings(self) -> None:
         super()._check_settings()

@@ -6,7 +6,6 @@ import math
 from collections.abc import Callable
 
 import numpy as np
-from sklearn.utils import check_random_state
 
 import cmsdk
 from cmsdk.dsp import kernel
@@ -104,8 +103,8 @@ class BroadClassifier(OnlineClassifier):
     def _learn(self, rows: np.ndarray, labels: np.ndarray) -> None:
         earlier_rows, earlier_labels = self.sample_rows_, self.sample_labels_
         earlier_sizes = self.class_sizes_
-        self._sample(rows, labels)
         self.class_sizes_ = earlier_sizes + np.bincount(labels, minlength=len(self.classes_))
+        self._sample(rows, labels)
         if np.count_nonzero(self.class_sizes_ >= self.layout_due_):
             self._start_layer()
             rows_each = earlier_sizes[earlier_labels] / np.bincount(earlier_labels)[earlier_labels]
@@ -124,16 +123,16 @@ class BroadClassifier(OnlineClassifier):
 
     def _sample(self, rows: np.ndarray, labels: np.ndarray) -> None:
         """Keep each class's rows with the lowest keys, which are spread evenly over the stream."""
-        first, old = self.class_sizes_.sum(), len(self.sample_rows_)
-        keys = np.arange(first, first + len(rows)) * _GOLDEN_RATIO % 1
+        sizes, old = self.class_sizes_.tolist(), len(self.sample_rows_)
+        keys = np.arange(sum(sizes) - len(rows), sum(sizes)) * _GOLDEN_RATIO % 1
         keys = np.concatenate([self.sample_keys_, keys])
         labels, earlier = np.concatenate([self.sample_labels_, labels]), self.sample_rows_
-        if len(overfull := (np.bincount(labels) > _SAMPLE_SIZE).nonzero()[0]):
+        if max(sizes) > _SAMPLE_SIZE:
             kept = np.ones(len(keys), bool)
-            for label in overfull:
+            for label in np.flatnonzero(np.bincount(labels) > _SAMPLE_SIZE):
                 members = np.flatnonzero(labels == label)
                 kept[members[np.argpartition(keys[members], _SAMPLE_SIZE)[_SAMPLE_SIZE:]]] = False
-            earlier, rows = earlier[kept[:old]], rows[kept[old:]]
+            earlier, rows = earlier.compress(kept[:old], axis=0), rows[kept[old:]]
             keys, labels = keys[kept], labels[kept]
         self.sample_rows_ = np.concatenate([earlier, rows])
         self.sample_keys_, self.sample_labels_ = keys, labels
@@ -148,7 +147,7 @@ class BroadClassifier(OnlineClassifier):
         scaled = self._scaled(sample)
         seed = self.random_state
         if not isinstance(seed, int | np.integer):
-            seed = check_random_state(seed).randint(2**31 - 1)
+            seed = (seed or np.random).randint(2**31 - 1)
         self._lay_out(scaled, np.random.default_rng(seed))
         weights = self.enhancement_weights_
         weights[-1] *= BIAS_INPUT
@@ -163,11 +162,9 @@ class BroadClassifier(OnlineClassifier):
     def _nodes(self, rows: np.ndarray) -> np.ndarray:
         """The feature nodes, a constant, and the enhancement nodes on top of both."""
         features = self._feature_nodes(self._scaled(rows))
-        inputs = len(self.enhancement_weights_)
-        nodes = np.empty((len(rows), len(self.node_targets_)))
-        nodes[:, : inputs - 1], nodes[:, inputs - 1] = features, 1
-        np.tanh(nodes[:, :inputs] @ self.enhancement_weights_, out=nodes[:, inputs:])
-        return nodes
+        enhancing = features.dot(self.enhancement_weights_[:-1])
+        enhancing += self.enhancement_weights_[-1]
+        return _side_by_side(features, np.tanh(enhancing, out=enhancing))
 
     def _products(self, rows: np.ndarray, labels: np.ndarray, rows_each: np.ndarray) -> np.ndarray:
         """Add rows to `node_targets_`, and return the products of their nodes."""
@@ -180,8 +177,9 @@ class BroadClassifier(OnlineClassifier):
         return products
 
     def _outputs(self, rows: np.ndarray) -> np.ndarray:
-        blocks = [self._nodes(rows[block]) @ self.output_weights_ for block in _blocks(len(rows))]
-        return np.concatenate(blocks)
+        if len(rows) <= _BLOCK_ROWS:
+            return self._nodes(rows).dot(self.output_weights_)
+        return np.concatenate([self._outputs(rows[block]) for block in _blocks(len(rows))])
 
     def _scores(self, rows: np.ndarray) -> np.ndarray:
         outputs = self._outputs(rows)
@@ -191,6 +189,20 @@ class BroadClassifier(OnlineClassifier):
 
 def _blocks(rows: int) -> list[slice]:
     return [slice(start, start + _BLOCK_ROWS) for start in range(0, rows, _BLOCK_ROWS)]
+
+
+@kernel
+def _side_by_side(left: np.ndarray, right: np.ndarray) -> np.ndarray:
+    """With a column of ones between them."""
+    middle = left.shape[1]
+    joined = np.empty((len(left), middle + 1 + right.shape[1]))
+    for row in range(len(left)):
+        for column in range(middle):
+            joined[row, column] = left[row, column]
+        joined[row, middle] = 1
+        for column in range(right.shape[1]):
+            joined[row, middle + 1 + column] = right[row, column]
+    return joined
 
 
 @kernel

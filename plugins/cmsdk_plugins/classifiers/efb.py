@@ -1,7 +1,5 @@
 """The evolving fuzzy belief classifier."""
 
-from typing import Literal
-
 import numpy as np
 
 import cmsdk
@@ -19,35 +17,12 @@ _FIRST_ROWS = 32
 _FARTHEST = 5.0  # Standard deviations.
 
 
-class EFB(BeliefClassifier):
-    """Evolving fuzzy belief classifier: prototype rules under a weighted Manhattan distance.
-
-    It learns rows in any order and in calls of any size, and takes new classes at any time.
-    `describe`, `rules`, `weights` and `plot` show what it has learned.
-
-    Args:
-        variant: "adaptive" needs no scaling, and copes with many useless features. "paper" is
-            eq. 1 to 17 with the least repair that they need; scale its features to [0, 1].
-        granularity: Each step up allows more and finer rules. "adaptive" starts to merge them at
-            2 ** (granularity + 4) rows, and at 6 keeps about one rule for two rows.
-        max_rules: The rule base never outgrows this, except to keep one rule for each class.
-        chunk_size: How many rows "paper" finds prototypes among at a time.
-    """
+class EvolvingBelief(BeliefClassifier):
+    """What `EFB` learns: the paper's prototypes, or rows that merge once there are many."""
 
     method = Method(weighted=True, inverse_distance=True, efb_prototypes=True)
 
-    def __init__(
-        self,
-        *,
-        variant: Literal["adaptive", "paper"] = "adaptive",
-        granularity: int = 6,
-        max_rules: int = 20_000,
-        chunk_size: int = 30,
-    ) -> None:
-        self.variant = variant
-        self.granularity = granularity
-        self.max_rules = max_rules
-        self.chunk_size = chunk_size
+    variant: str
 
     def _check_settings(self) -> None:
         super()._check_settings()
@@ -90,14 +65,14 @@ class EFB(BeliefClassifier):
         A class's first rows are kept and judged together. Later ones are judged by those before.
         """
         young = [label for label in set(labels.tolist()) if moments.sizes[label] < _FIRST_ROWS]
-        taken: list[int] = []
+        later = np.ones(len(rows), bool)
         for label in young:
-            early = np.flatnonzero(labels == label)[: _FIRST_ROWS - int(moments.sizes[label])]
+            early = (labels == label).nonzero()[0][: _FIRST_ROWS - int(moments.sizes[label])]
             self.first_rows_[label] = np.concatenate([self.first_rows_[label], rows[early]])
             moments.restart(label, tamed(self.first_rows_[label]))
-            taken.extend(early)
-        if taken:
-            rows, labels = np.delete(rows, taken, axis=0), np.delete(labels, taken)
+            later[early] = False
+        if young:
+            rows, labels = rows.compress(later, axis=0), labels[later]
         accumulate(rows, labels, *moments, _FARTHEST)
 
     def _rule_limit(self, rules: RuleBase) -> int:

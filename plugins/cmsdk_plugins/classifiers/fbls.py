@@ -11,36 +11,11 @@ from cmsdk_plugins.classifiers.kmeans import kmeans
 _FAINTEST = -50.0
 
 
-class FBLS(BroadClassifier):
-    """Fuzzy broad learning system: Takagi-Sugeno rules as the feature nodes of a broad network.
+class FuzzyBroadNetwork(BroadClassifier):
+    """What `FBLS` learns: feature nodes that are Takagi-Sugeno rules on k-means centres."""
 
-    It scales its features itself. `partial_fit` takes more rows and new classes.
-
-    Args:
-        rules: The rules of each fuzzy subsystem; fewer if there are fewer distinct rows.
-        subsystems: How many sets of rules there are, each from its own k-means run.
-        enhancement_nodes: Random tanh nodes on top of the rules.
-        ridge: The penalty on the output weights.
-        random_state: Seeds the rules and nodes. None gives another model at each fit.
-
-    Attributes:
-        centres_: Subsystems x rules x features, on the scale where the training rows span 0 to 1.
-    """
-
-    def __init__(
-        self,
-        *,
-        rules: int = 80,
-        subsystems: int = 1,
-        enhancement_nodes: int = 6,
-        ridge: float = 1e-3,
-        random_state: int | None = 0,
-    ) -> None:
-        self.rules = rules
-        self.subsystems = subsystems
-        self.enhancement_nodes = enhancement_nodes
-        self.ridge = ridge
-        self.random_state = random_state
+    rules: int
+    subsystems: int
 
     def _check_settings(self) -> None:
         super()._check_settings()
@@ -59,9 +34,9 @@ class FBLS(BroadClassifier):
     def _feature_nodes(self, scaled: np.ndarray) -> np.ndarray:
         """Eq. 6 and 7: each rule's share of its subsystem's firing, times its linear output."""
         every_rule = (-1, scaled.shape[1])
-        exponents = scaled @ self.centres_.reshape(every_rule).T
+        exponents = scaled.dot(self.centres_.reshape(every_rule).T)
         _to_exponents(exponents, self.centre_squares_)
-        nodes: np.ndarray = scaled @ self.consequents_.reshape(every_rule).T
+        nodes: np.ndarray = scaled.dot(self.consequents_.reshape(every_rule).T)
         firing, rules = np.exp(exponents, out=exponents), self.centres_.shape[1]
         _weigh_by_share(nodes, firing, rules, self.node_offsets_, self.node_gains_)
         return nodes

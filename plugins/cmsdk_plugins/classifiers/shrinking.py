@@ -4,13 +4,16 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from cmsdk.dsp import kernel
+from cmsdk.dsp import kernel, map_blocks
 from cmsdk_plugins.classifiers.rule_base import RuleBase, add_to_rules, distances
 
 # The share of all pairs that merges at once, so that not every new row needs a search.
 _MERGED_SHARE = 0.25
 # A rule looks for a partner among at most this many nearby rules, which keeps the search linear.
-_GROUP_SIZE = 512
+_GROUP_SIZE = 2**9
+_SPREAD_SAMPLE = 128
+_THREAD_RULES = 2048  # The fewest that are worth a thread.
+_INFINITE = int(np.float64(np.inf).view(np.int64))
 
 
 def shrink(rules: RuleBase, metric: np.ndarray, limit: int) -> RuleBase:
@@ -37,37 +40,55 @@ def _pairs(rules: RuleBase, metric: np.ndarray) -> tuple[np.ndarray, np.ndarray]
     """Each rule's partner, and the cost of merging them: infinite for all but one of each pair."""
     owners, support = rules.counts.argmax(axis=1), rules.support
     partners, costs = np.empty(len(owners), np.int64), np.empty(len(owners))
-    for owner in np.unique(owners):
-        for group in _nearby_groups(np.flatnonzero(owners == owner), rules.centres, metric):
-            centres = rules.centres[group]
+    columns = np.ascontiguousarray(rules.centres.T)
+    classes = (np.flatnonzero(owners == owner) for owner in np.unique(owners))
+    groups = [group for members in classes for group in _nearby_groups(members, columns, metric)]
+
+    def pair_up(block: slice) -> None:
+        for group in groups[block]:
+            centres = columns.take(group, axis=1).T
             pair_costs = distances(centres, centres, metric)
-            _to_merge_costs(pair_costs, support[group])
-            best, costs[group] = _match(
-                pair_costs, np.argsort(pair_costs.min(axis=1), kind="stable")
-            )
+            order = np.argsort(_to_merge_costs(pair_costs, support[group]), kind="stable")
+            best, costs[group] = _match(pair_costs, order)
             partners[group] = group[best]
+
+    map_blocks(pair_up, len(groups), min_block=_THREAD_RULES * len(groups) // len(owners) + 1)
     return partners, costs
 
 
 def _nearby_groups(
-    members: np.ndarray, centres: np.ndarray, metric: np.ndarray
+    members: np.ndarray, columns: np.ndarray, metric: np.ndarray
 ) -> Iterator[np.ndarray]:
     """Halve `members` across their widest feature until the groups are small."""
     if len(members) <= _GROUP_SIZE:
         yield members
         return
-    widest = np.argmax(centres[members].std(axis=0) * metric)
-    for half in np.array_split(members[np.argsort(centres[members, widest], kind="stable")], 2):
-        yield from _nearby_groups(half, centres, metric)
+    some = columns.take(members[:: len(members) // _SPREAD_SAMPLE], axis=1)
+    values, half = columns[np.argmax(some.std(axis=1) * metric)][members], len(members) // 2
+    median = np.partition(values, half)[half]
+    lower = values < median
+    # Ties go by position, so that the halves are equal and the same on any processor.
+    lower[np.flatnonzero(values == median)[: half - np.count_nonzero(lower)]] = True
+    for side in (lower, ~lower):
+        yield from _nearby_groups(members[side], columns, metric)
 
 
 @kernel
-def _to_merge_costs(gaps: np.ndarray, support: np.ndarray) -> None:
-    """Heavy rules cost more to merge, so that dense regions keep their detail."""
+def _to_merge_costs(gaps: np.ndarray, support: np.ndarray) -> np.ndarray:
+    """Heavy rules cost more to merge, so that dense regions keep their detail.
+
+    Returns the bits of each rule's least cost, which sort as the costs do and are vectorised.
+    """
+    least, bits = np.empty(len(gaps), np.int64), gaps.view(np.int64)
     for rule in range(len(gaps)):
         for other in range(len(gaps)):
             gaps[rule, other] *= gaps[rule, other] * (support[rule] + support[other])
         gaps[rule, rule] = np.inf
+        lowest = _INFINITE
+        for other in range(len(gaps)):
+            lowest = min(lowest, bits[rule, other])
+        least[rule] = lowest
+    return least
 
 
 @kernel
@@ -77,14 +98,16 @@ def _match(pair_costs: np.ndarray, order: np.ndarray) -> tuple[np.ndarray, np.nd
     Pairs never overlap: otherwise a central rule would swallow its whole class.
     """
     partners, costs = np.zeros(len(order), np.int64), np.full(len(order), np.inf)
-    taken = np.zeros(len(order))
+    taken, bits = np.zeros(len(order), np.int64), pair_costs.view(np.int64)
     for rule in order:
         if taken[rule]:
             continue
-        cheapest, partner = np.inf, rule
+        # The lowest bits of a cost make way for the partner's number, so one minimum finds both.
+        cheapest = _INFINITE
         for other in range(len(order)):
-            if pair_costs[rule, other] + taken[other] < cheapest:
-                cheapest, partner = pair_costs[rule, other], other
-        partners[rule], costs[rule] = partner, cheapest
-        taken[rule] = taken[partner] = np.inf
+            cheapest = min(cheapest, bits[rule, other] & -_GROUP_SIZE | other | taken[other])
+        if cheapest < _INFINITE:
+            partner = partners[rule] = cheapest % _GROUP_SIZE
+            costs[rule], taken[partner] = pair_costs[rule, partner], _INFINITE
+        taken[rule] = _INFINITE
     return partners, costs

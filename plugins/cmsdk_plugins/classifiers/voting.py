@@ -1,6 +1,8 @@
 """How the adaptive EFB turns distances into class scores: eq. 5 and 16 with a moving radius."""
 
 import numpy as np
+from numba.cpython.unsafe.numbers import trailing_zeros
+from numpy import uint64
 
 from cmsdk.dsp import kernel
 from cmsdk_plugins.classifiers.rule_base import RuleBase, distances
@@ -121,9 +123,16 @@ def _divide_by_blend_gaps(
     totals, offsets = np.empty(scores.shape[1]), np.empty((scores.shape[1], len(metric)))
     for row in range(len(rows)):
         count = 0
-        for rule in range(len(owners)):
-            fired[count] = rule
-            count += votes[row, rule] > _EDGE_VOTE * support[rule]
+        for block in range(0, len(owners), 64):
+            # Marking bits has no branch and is vectorised. Few are set, and only those are visited.
+            firing = uint64(0)
+            for bit in range(min(64, len(owners) - block)):
+                rule = uint64(block + bit)
+                firing |= uint64(votes[row, rule] > _EDGE_VOTE * support[rule]) << uint64(bit)
+            while firing:
+                fired[count] = uint64(block) + trailing_zeros(firing)  # type: ignore[call-arg]
+                firing &= firing - uint64(1)
+                count += 1
         totals[:] = 0
         offsets[:] = 0
         for index in range(count):

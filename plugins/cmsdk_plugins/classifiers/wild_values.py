@@ -18,6 +18,8 @@ def tamed(rows: np.ndarray) -> np.ndarray:
     above_quartile = (np.count_nonzero(deviations, axis=0) + 2) // 4
     usual = np.sort(deviations, axis=0)[count - 1 - above_quartile, np.arange(rows.shape[1])]
     wild = deviations > (_WILD + _SMALL_SAMPLE_ALLOWANCE / count) * usual
+    if not wild.any():
+        return rows
     return np.where(wild, median + 2 * usual * np.sign(rows - median), rows)
 
 

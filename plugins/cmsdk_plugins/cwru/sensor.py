@@ -2,7 +2,7 @@
 
 import os
 import sys
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +10,7 @@ import attrs
 
 import cmsdk
 from cmsdk import Capture, ReadError, Sensor, SensorError, SettingError, Signal
+from cmsdk.checks import listed
 from cmsdk_plugins.cwru.recognition import identify
 from cmsdk_plugins.cwru.records import Record, records
 
@@ -120,13 +121,12 @@ def _allowed(option: str, field: str, given: Any) -> list[Any]:
     known = sorted({getattr(one, field) for one in records().values()} - {None})
     if given is None:
         return known
-    several = isinstance(given, Iterable) and not isinstance(given, str)
     chosen = []
-    for value in given if several else [given]:
+    for value in listed(given):
         matches = [one for one in known if value in (one, str(one))]
         if not matches:
-            listed = ", ".join(map(str, known))
-            raise SettingError(f"CWRU has no {option}={value!r}. Choose from {listed}.")
+            choices = ", ".join(map(str, known))
+            raise SettingError(f"CWRU has no {option}={value!r}. Choose from {choices}.")
         chosen += matches
     return chosen
 

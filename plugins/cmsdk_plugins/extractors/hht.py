@@ -4,7 +4,7 @@ import attrs
 import numpy as np
 from scipy import fft
 
-from cmsdk import Examination, FeatureExtractor, Segments, Spectrum
+from cmsdk import Examination, FeatureExtractor, Segments, Spectrum, checks
 from cmsdk.dsp import hilbert, kernel
 from cmsdk_plugins.extractors import settings
 from cmsdk_plugins.extractors.rows import map_batches, moments, named_columns, standardise
@@ -56,19 +56,19 @@ class HHT(FeatureExtractor):
         settings.store(
             self,
             band=(low, high),
-            resolution=settings.number(self.resolution, "resolution", width / _MOST_STEPS, width),
-            max_imfs=settings.whole(self.max_imfs, "max_imfs", 1, MOST_IMFS),
-            method=settings.one_of(self.method, "method", _METHODS),
-            trials=settings.whole(self.trials, "trials", 1, 10_000),
-            seed=settings.whole(self.seed, "seed", 0, 2**32 - 1),
+            resolution=checks.number(self.resolution, "resolution", width / _MOST_STEPS, width),
+            max_imfs=checks.whole(self.max_imfs, "max_imfs", 1, MOST_IMFS),
+            method=checks.one_of(self.method, "method", _METHODS),
+            trials=checks.whole(self.trials, "trials", 1, 10_000),
+            seed=checks.whole(self.seed, "seed", 0, 2**32 - 1),
         )
         settings.store(
             self,
-            imfs=min(settings.whole(self.imfs, "imfs", 1, MOST_IMFS), self.max_imfs),
-            bands=min(settings.whole(self.bands, "bands", 1, _MOST_STEPS), self._steps),
+            imfs=min(checks.whole(self.imfs, "imfs", 1, MOST_IMFS), self.max_imfs),
+            bands=min(checks.whole(self.bands, "bands", 1, _MOST_STEPS), self._steps),
         )
         if self.sifts is not None:
-            settings.store(self, sifts=settings.whole(self.sifts, "sifts", 1, MOST_SIFTS))
+            settings.store(self, sifts=checks.whole(self.sifts, "sifts", 1, MOST_SIFTS))
 
     def extract(self, segments: Segments) -> dict[str, np.ndarray]:
         return self._measure(segments)[0]

@@ -15,6 +15,7 @@ from cmsdk import (
     MissingInfoError,
     Segments,
     Spectrum,
+    checks,
 )
 from cmsdk.dsp import kernel, rfft, squared_envelope, taper
 from cmsdk_plugins.extractors import settings
@@ -53,8 +54,8 @@ class SES(FeatureExtractor):
         settings.store(
             self,
             band=None if self.band is None else settings.frequency_band(self.band, "band"),
-            harmonics=settings.whole(self.harmonics, "harmonics", 1, 100),
-            slip=settings.number(self.slip, "slip", 0, 0.2),
+            harmonics=checks.whole(self.harmonics, "harmonics", 1, 100),
+            slip=checks.number(self.slip, "slip", 0, 0.2),
         )
 
     def band_at(self, fs: float) -> tuple[float, float]:

@@ -1,32 +1,9 @@
-"""Checks of the extractors' parameters. Each returns a value that JSON can hold."""
+"""The extractors' parameters, checked and stored as values that JSON can hold."""
 
 import math
-from collections.abc import Sequence
-from numbers import Integral, Real
 from typing import Any
 
 from cmsdk import SettingError
-
-
-def whole(value: Any, name: str, lowest: int, highest: int) -> int:
-    """`value` as a plain integer within the limits."""
-    if isinstance(value, Integral) and value is not True and lowest <= int(value) <= highest:
-        return int(value)
-    raise SettingError(f"{name} must be a whole number from {lowest} to {highest}, not {value!r}.")
-
-
-def number(value: Any, name: str, lowest: float, highest: float) -> float:
-    """`value` as a plain float within the limits."""
-    if isinstance(value, Real) and lowest <= float(value) <= highest:
-        return float(value)
-    raise SettingError(f"{name} must be a number from {lowest:g} to {highest:g}, not {value!r}.")
-
-
-def one_of(value: Any, name: str, allowed: Sequence[str]) -> str:
-    """`value`, if it is allowed."""
-    if isinstance(value, str) and value in allowed:
-        return value
-    raise SettingError(f"{name} must be one of {', '.join(allowed)}, not {value!r}.")
 
 
 def frequency_band(value: Any, name: str) -> tuple[float, float]:

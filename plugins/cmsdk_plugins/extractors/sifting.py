@@ -12,9 +12,9 @@ from numpy import uint64  # An unsigned index spares numba its check for a negat
 from numpy.typing import ArrayLike
 
 from cmsdk import DataError, Signal
+from cmsdk.checks import whole
 from cmsdk.dsp import kernel
 from cmsdk_plugins.extractors.rows import standardise
-from cmsdk_plugins.extractors.settings import whole
 
 # Each mode has about half the frequency of the last, so no recording holds this many.
 MOST_IMFS = 64

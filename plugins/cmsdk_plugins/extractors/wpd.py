@@ -8,7 +8,7 @@ import numpy as np
 import pywt
 from numpy import uint64
 
-from cmsdk import DataError, FeatureExtractor, Segments, SettingError
+from cmsdk import DataError, FeatureExtractor, Segments, SettingError, checks
 from cmsdk.dsp import kernel
 from cmsdk_plugins.extractors import settings
 from cmsdk_plugins.extractors.rows import map_batches, moments, segment_length
@@ -42,8 +42,8 @@ class WPD(FeatureExtractor):
 
     def __attrs_post_init__(self) -> None:
         wavelets = [name for family in _FAMILIES for name in pywt.wavelist(family)]
-        several = isinstance(self.measures, list | tuple) and self.measures
-        measures = [settings.one_of(m, "measures", _MEASURES) for m in several or [self.measures]]
+        given = checks.listed(self.measures) or [self.measures]
+        measures = [checks.one_of(measure, "measures", _MEASURES) for measure in given]
         if self.wavelet not in wavelets:
             raise SettingError(
                 f"wavelet must be an orthogonal one from PyWavelets ({', '.join(_FAMILIES)}), "
@@ -51,7 +51,7 @@ class WPD(FeatureExtractor):
             )
         settings.store(
             self,
-            level=settings.whole(self.level, "level", 1, 12),
+            level=checks.whole(self.level, "level", 1, 12),
             measures=tuple(dict.fromkeys(measures)),
         )
 

@@ -118,9 +118,10 @@ def find_family(ledger: Ledger, expected: float, slip: float, pattern: Pattern) 
     usual = np.interp(survey.tonal_shares, (0, _TONAL), (SOUND_DEPTH, SOUND_DEPTH_TONAL))
     sound = (pattern.allowance * usual[:, None]) ** 2
     beats = _beat_depths(survey, levels[:, :, best], depths)[:, None] ** 2
-    backgrounds = explained + np.stack(
-        np.broadcast_arrays(sound + beats + comb, sound + beats, FAINT_SHARE**2 * sound)
-    )
+    backgrounds = np.empty((3, *comb.shape))
+    backgrounds[0], backgrounds[1] = sound + beats + comb, sound + beats
+    backgrounds[2] = FAINT_SHARE**2 * sound
+    backgrounds += explained
     # A line's power over noise and background together, where noise alone gives `surprise`.
     against = surprise * power / (power + surprise * backgrounds + 1e-30)
     sums = chance.without_tallest(against)

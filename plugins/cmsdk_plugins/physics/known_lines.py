@@ -9,11 +9,9 @@ from collections.abc import Iterable
 import attrs
 
 import cmsdk
+from cmsdk.checks import listed
 
 _ENTRY = re.compile(r"\s*(\d+\.?\d*|\.\d+)\s*(hz|x)\s*", re.IGNORECASE)
-
-# Hz. Magnets and rectifiers modulate vibration at these frequencies and their multiples.
-MAINS = (50.0, 60.0)
 
 
 @attrs.frozen
@@ -49,8 +47,7 @@ class KnownLine:
 
 def as_entries(ignore: str | Iterable[str]) -> tuple[str, ...]:
     """One entry or several as a tuple, each checked."""
-    several = isinstance(ignore, Iterable) and not isinstance(ignore, str)
-    entries = tuple(map(str, ignore)) if several else (str(ignore),)
+    entries = tuple(map(str, listed(ignore)))
     for entry in entries:
         KnownLine.parse(entry)
     return entries

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import numpy as np
 
+from cmsdk.dsp import MAINS
 from cmsdk_plugins.physics.families import EXACT, Family, Pattern, find_family
-from cmsdk_plugins.physics.known_lines import MAINS
 from cmsdk_plugins.physics.ledger import Ledger
 from cmsdk_plugins.physics.lines import SHAFT_ORDERS, TOWERING, Lines
 

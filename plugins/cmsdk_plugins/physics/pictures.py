@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from functools import partial
 
 import numpy as np
@@ -16,8 +16,6 @@ from cmsdk_plugins.physics.lines import LINE_LEVEL, Lines
 from cmsdk_plugins.physics.measures import has_ball_rhythm
 from cmsdk_plugins.physics.sentences import PARTS, RATE_NAMES
 
-Offer = cmsdk.Evidence | Callable[[], cmsdk.Evidence]
-
 # A test that noise passes more than once in ten records gets no picture.
 _WORTH_SHOWING = 1.0
 _SIDEBANDS = (-2, -1, 1, 2)
@@ -26,12 +24,12 @@ _KURTOGRAM_BANDS = 64
 _KURTOGRAM_LEAST_BINS = 128
 
 
-def offer_evidence(rows: Sequence[Findings]) -> list[Offer]:
+def offer_evidence(rows: Sequence[Findings]) -> list[cmsdk.Offer]:
     """Each kind of evidence, from the row that shows it best.
 
     The envelope spectra are made at once, since a history stores one with every reading.
     """
-    ranked: list[tuple[float, Offer]] = []
+    ranked: list[tuple[float, cmsdk.Offer]] = []
     for fault in rows[0].families:
         best = max(rows, key=lambda row: row.families[fault].significance)
         family = best.families[fault]

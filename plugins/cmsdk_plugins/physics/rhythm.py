@@ -6,6 +6,7 @@ step with each other, so they leave no line in a spectrum, but within each the s
 
 from __future__ import annotations
 
+import functools
 import math
 from typing import NamedTuple
 
@@ -31,6 +32,7 @@ _PERIODS = 3
 RATE_TOLERANCE = 0.06
 # The rates that compete, as multiples of the expected one.
 _RATIOS = np.geomspace(0.6, 1.6, 99)
+_TOO_LONG = int((_PERIODS + 0.5) / _RATIOS[0] * _SLOTS_PER_PERIOD) + 1  # Slots.
 
 
 @attrs.frozen(eq=False)
@@ -87,18 +89,24 @@ def find_rhythm(survey: Survey, shaft: float, expected: float) -> Rhythm:
 
 def _spacing_scores(slots: np.ndarray, weights: np.ndarray) -> np.ndarray:
     """For each rate, how far the gaps between impacts lean towards whole periods."""
-    too_long = int((_PERIODS + 0.5) / _RATIOS[0] * _SLOTS_PER_PERIOD) + 1
-    ahead = range(1, too_long // _DEAD_SLOTS + 1)
-    gaps = np.minimum(np.concatenate([slots[n:] - slots[:-n] for n in ahead]), too_long)
+    ahead = range(1, _TOO_LONG // _DEAD_SLOTS + 1)
+    gaps = np.minimum(np.concatenate([slots[n:] - slots[:-n] for n in ahead]), _TOO_LONG)
     pairs = np.concatenate([weights[n:] * weights[:-n] for n in ahead])
-    periods = _RATIOS[:, None] * np.arange(too_long + 1) / _SLOTS_PER_PERIOD
+    leaning, scatter = _worth_of_gaps()
+    fit = leaning @ np.bincount(gaps, pairs, _TOO_LONG + 1)
+    variance = scatter @ np.bincount(gaps, pairs**2, _TOO_LONG + 1)
+    return fit / np.sqrt(variance + 1e-9)
+
+
+@functools.cache
+def _worth_of_gaps() -> tuple[np.ndarray, np.ndarray]:
+    """Rates x gaps in slots: what each gap adds to the fit, and to its variance by chance."""
+    periods = _RATIOS[:, None] * np.arange(_TOO_LONG + 1) / _SLOTS_PER_PERIOD
     # Soft edges keep the slow fall of spacings within a burst from favouring any rate.
     counted = np.clip(2 * np.minimum(periods - 0.25, _PERIODS + 0.5 - periods), 0, 1)
     wave = np.cos(2 * np.pi * periods)
     wave -= np.average(wave, axis=1, weights=counted, keepdims=True)
-    fit = (counted * wave) @ np.bincount(gaps, pairs, too_long + 1)
-    variance = np.square(counted) @ np.bincount(gaps, pairs**2, too_long + 1) / 2
-    return fit / np.sqrt(variance + 1e-9)
+    return counted * wave, np.square(counted) / 2
 
 
 def _impacts(survey: Survey, band: Band, shaft: float, expected: float) -> _Impacts:

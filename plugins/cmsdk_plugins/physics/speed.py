@@ -13,9 +13,9 @@ import attrs
 import numpy as np
 
 import cmsdk
+from cmsdk.dsp import MAINS
 from cmsdk_plugins.physics.families import EXACT, SLIP
 from cmsdk_plugins.physics.faults import sideband_order
-from cmsdk_plugins.physics.known_lines import MAINS
 from cmsdk_plugins.physics.lines import SHAFT_ORDERS, Lines
 from cmsdk_plugins.physics.survey import HARMONICS
 
