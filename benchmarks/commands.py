@@ -51,13 +51,18 @@ def single_files(bench: Bench, folder: Path) -> None:
         ours = process(CMSDK, "diagnose", file, *FACTS)
         bench.overhead(name, ours, importing("scipy.signal"), limit=1.5)
 
-    name = "`cmsdk diagnose`, first run over a warm one"
-    if bench.wants(name):
-        ours = process(CMSDK, "diagnose", folder / "a.mat", *FACTS, NUMBA_CACHE_DIR=f"{folder}/c")
-        begun = time.perf_counter()
-        ours()
-        first = time.perf_counter() - begun
-        bench.figure(name, first / best_times({"warm": ours})["warm"], "x the time", at_most=10)
+    first_run(bench, "`cmsdk diagnose`", [CMSDK, "diagnose", folder / "a.mat", *FACTS])
+
+
+def first_run(bench: Bench, name: str, command: list[object]) -> None:
+    if bench.wants(name := f"{name}, first run over a warm one"):
+        with tempfile.TemporaryDirectory() as empty:
+            ours = process(*command, NUMBA_CACHE_DIR=empty)
+            begun = time.perf_counter()
+            ours()
+            first = time.perf_counter() - begun
+            warm = best_times({"warm": ours})["warm"]
+        bench.figure(name, first / warm, "x the time", at_most=10)
 
 
 def archive(bench: Bench, folder: Path) -> None:

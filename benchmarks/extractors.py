@@ -1,7 +1,13 @@
-"""`emd` and the five extractors against scripts on scipy, PyEMD, emd, PyWavelets and TSFEL."""
+"""`emd` and the papers' extractors against scripts on scipy, PyEMD, emd, PyWavelets and TSFEL.
+
+`FaultLines` and `Robust` are nearly all of their presets' time, and are timed in `presets`.
+"""
 
 import functools
-from collections.abc import Callable, Mapping, Sequence
+import sys
+import tempfile
+from collections.abc import Mapping, Sequence
+from pathlib import Path
 
 import numpy as np
 import PyEMD
@@ -11,17 +17,14 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import MinMaxScaler
 
 from benchmarks import feature_scripts as scripts
-from benchmarks.feature_scripts import BEARING, RPM
-from benchmarks.harness import DATA, Bench, Job, best_times
+from benchmarks.commands import CMSDK, FACTS, process
+from benchmarks.feature_scripts import BEARING, FS, RPM, Script, cut
+from benchmarks.harness import DATA, SIZES, Bench, Job, best_times
 from cmsdk import FeatureExtractor, Features, Monitor, Segments, Signal
 from cmsdk_plugins import EFB, FBLS, HHT, SES, WPD, Kurtosis, TimeFrequencyStats, emd
 from examples import fe_fbls_paper
 
-Script = Callable[[np.ndarray, float], object]
-
-FS = 12_000
 SEGMENT = 8192
-SIZES = (1000, 100_000, 10_000_000)
 RIVALS: dict[FeatureExtractor, dict[str, Script]] = {
     Kurtosis(): {"scipy": scripts.kurtosis},
     SES(): {"scipy": scripts.ses},
@@ -29,12 +32,12 @@ RIVALS: dict[FeatureExtractor, dict[str, Script]] = {
     WPD(): {"PyWavelets": scripts.wpd},
     TimeFrequencyStats(): {"scipy": scripts.statistics, "TSFEL": scripts.tsfel_statistics},
 }
-ONE_SEGMENT_AT_A_TIME = ("emd", "PyEMD", "TSFEL")
 
 
 def run(bench: Bench) -> None:
     for extractor, rivals in RIVALS.items():
         _sizes(bench, extractor, rivals)
+        _command(bench, extractor, next(iter(rivals.values())))
         _scaling(bench, extractor)
     _bare_numpy(bench)
     if DATA.exists():
@@ -57,10 +60,6 @@ def _cwru(number: int) -> np.ndarray:
     return loadmat(DATA / f"cwru/{number}.mat")[f"X{number:03}_DE_time"].ravel()
 
 
-def _cut(samples: np.ndarray, length: int) -> np.ndarray:
-    return samples[: len(samples) // length * length].reshape(-1, length)
-
-
 def _extracting(extractor: FeatureExtractor, rows: np.ndarray) -> Job:
     return functools.partial(extractor.extract, Segments(rows, FS, RPM, BEARING))
 
@@ -81,7 +80,7 @@ def _rival_jobs(rivals: Mapping[str, Script], rows: np.ndarray) -> dict[str, Job
         if name == "PyEMD" and rows.size > 1000:
             continue  # It is the slower of the two on 1,000 samples, and falls further behind.
         jobs[name] = _each([script], [rows])
-        if name not in ONE_SEGMENT_AT_A_TIME and len(rows) > 1:
+        if script not in scripts.ONE_AT_A_TIME and len(rows) > 1:
             jobs[f"{name} batched"] = functools.partial(script, rows, FS)
     return jobs
 
@@ -99,8 +98,21 @@ def _sizes(bench: Bench, extractor: FeatureExtractor, rivals: Mapping[str, Scrip
         bench.race(
             f"{kind}, {size:,} samples in segments of {length:,}, Monitor.features",
             _monitoring(extractor, samples, length),
-            _rival_jobs(rivals, _cut(samples, length)),
+            _rival_jobs(rivals, cut(samples, length)),
         )
+
+
+def _command(bench: Bench, extractor: FeatureExtractor, script: Script) -> None:
+    for size in SIZES:
+        length = min(size, SEGMENT)
+        name = f"{type(extractor).__name__}, {size:,} samples, `cmsdk features`"
+        with tempfile.TemporaryDirectory() as folder:
+            model, recording, table = (Path(folder, one) for one in ("model", "a.npy", "a.csv"))
+            Monitor(extractors=[extractor], samples=length).save(model)
+            np.save(recording, _vibration(size))
+            ours = process(CMSDK, "features", recording, "--model", model, "-o", table, *FACTS)
+            rival = [sys.executable, "-m", scripts.__name__, script.__name__, length, recording]
+            bench.race(name, ours, {"script": process(*rival, table)})
 
 
 def _scaling(bench: Bench, extractor: FeatureExtractor) -> None:
@@ -108,8 +120,8 @@ def _scaling(bench: Bench, extractor: FeatureExtractor) -> None:
     small, large = _vibration(1_000_000), _vibration(10_000_000)
     bench.overhead(
         f"{kind}, segments of a prime length",
-        _extracting(extractor, _cut(large, 49_999)),
-        {"50,000 samples": _extracting(extractor, _cut(large, 50_000))},
+        _extracting(extractor, cut(large, 49_999)),
+        {"50,000 samples": _extracting(extractor, cut(large, 50_000))},
     )
     bench.growth(
         f"{kind}, growth from 1 to 10 million samples, Monitor.features",
@@ -118,8 +130,8 @@ def _scaling(bench: Bench, extractor: FeatureExtractor) -> None:
     )
     bench.growth(
         f"{kind}, growth from 1 to 10 million samples, extract",
-        _extracting(extractor, _cut(small, SEGMENT)),
-        _extracting(extractor, _cut(large, SEGMENT)),
+        _extracting(extractor, cut(small, SEGMENT)),
+        _extracting(extractor, cut(large, SEGMENT)),
     )
     # Only the smaller segment fits in the cache, so a bare sum is timed beside it.
     name = f"{kind}, growth from 1 to 10 million samples as one segment: time"
@@ -161,7 +173,7 @@ def _efb_signals() -> list[Signal]:
 
 def _papers_features(bench: Bench) -> None:
     signals, efb = _efb_signals(), Monitor.preset("efb")
-    recordings = [_cut(signal.samples, round(20 * 60 / RPM * 48_000)) for signal in signals]
+    recordings = [cut(signal.samples, round(20 * 60 / RPM * 48_000)) for signal in signals]
     for rival, hht, target in (
         ("PyEMD", scripts.pyemd_hht, 50),
         ("emd", scripts.emd_package_hht, 10),
@@ -177,7 +189,7 @@ def _papers_features(bench: Bench) -> None:
     bench.race(
         "The 28 features, CWRU 105 in segments of 2,048",
         lambda: fe_fbls.features(signal),
-        {"script": _each([scripts.wpd, scripts.statistics], [_cut(_cwru(105), 2048)])},
+        {"script": _each([scripts.wpd, scripts.statistics], [cut(_cwru(105), 2048)])},
         target=15,
     )
 

@@ -1,11 +1,12 @@
-"""Reading files: beside the bare library call, and an hour-long recording through the command."""
+"""Reading files: beside the bare library call, alone, before a Monitor and through the command."""
 
+import functools
 import json
 import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 
 import h5py
@@ -19,10 +20,10 @@ import scipy.io
 import soundfile
 
 import cmsdk
-from benchmarks.harness import Bench, Job
+from benchmarks.commands import importing, process
+from benchmarks.harness import SIZES, Bench, Job
 
 FS = 48_000
-LENGTHS = (1_000, 480_000, 10_000_000)
 # Where the libraries take minutes to write or read more.
 LONGEST = dict.fromkeys(("semicolon.csv", "iso.csv", "aligned.txt", "lvm", "uff"), 480_000)
 LONGEST |= {"csv": 2_000_000, "xlsx": 50_000}
@@ -35,9 +36,9 @@ def run(bench: Bench) -> None:
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         for kind in (*BINARY_FORMATS, *LONGEST):
-            for length in sorted({min(one, LONGEST.get(kind, one)) for one in LENGTHS}):
+            for length in sorted({min(one, LONGEST.get(kind, one)) for one in SIZES}):
                 _reading(bench, folder / f"recording.{kind}", kind, length)
-        for kind in ("mat", "wav", "npz", "csv"):
+        for kind in (*BINARY_FORMATS, *LONGEST):
             _command(bench, folder / f"recording.{kind}", kind)
         for kind in ("wav", "tdms", "npy"):
             _one_hour(bench, folder / f"long.{kind}")
@@ -47,12 +48,22 @@ def _reading(bench: Bench, path: Path, kind: str, length: int) -> None:
     name = f"read {kind}, {length:,} samples"
     if not bench.wants(name):
         return
-    bare = _write(path, kind, np.random.default_rng(0).normal(0, 0.1, length))
+    samples = np.random.default_rng(0).normal(0, 0.1, length)
+    bare = _write(path, kind, samples)
+    ours = functools.partial(cmsdk.read, path, fs=FS if kind == "npy" else None)
 
-    def ours() -> object:
-        return cmsdk.read(path)[0].samples if kind != "npy" else cmsdk.read(path, fs=FS)[0].samples
+    monitor = cmsdk.Monitor.preset("physics", rpm=1800, bearing="6205")
+    signal = cmsdk.Signal(samples, FS)
 
-    bench.overhead(name, ours, bare)
+    def diagnosed(read: Job) -> Job:
+        return lambda: (read(), monitor.diagnose(signal))
+
+    bench.overhead(name, lambda: ours()[0].samples, bare)
+    bench.overhead(
+        f"{name}, and Monitor.diagnose",
+        lambda: monitor.diagnose(ours()),
+        {library: diagnosed(read) for library, read in bare.items()},
+    )
     path.unlink()
 
 
@@ -149,15 +160,11 @@ def _diagnose(path: Path) -> list[str]:
 
 
 def _command(bench: Bench, path: Path, kind: str) -> None:
-    name = f"cmsdk diagnose, 10 s of {kind} at 48 kHz"
+    seconds = min(10, LONGEST.get(kind, 10 * FS) // FS)
+    name = f"cmsdk diagnose, {seconds} s of {kind} at 48 kHz"
     if bench.wants(name):
-        _write(path, kind, _simulated(10))
-        bare = {"import scipy.signal": _process([sys.executable, "-c", "import scipy.signal"])}
-        bench.overhead(name, _process(_diagnose(path)), bare, limit=1.5)
-
-
-def _process(arguments: list[str]) -> Callable[[], object]:
-    return lambda: subprocess.run(arguments, check=True, capture_output=True)
+        _write(path, kind, _simulated(seconds))
+        bench.overhead(name, process(*_diagnose(path)), importing("scipy.signal"), limit=1.5)
 
 
 def _one_hour(bench: Bench, path: Path) -> None:

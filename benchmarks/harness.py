@@ -9,6 +9,7 @@ from pathlib import Path
 
 Job = Callable[[], object]
 
+SIZES = (1000, 100_000, 10_000_000)  # Samples.
 DATA = Path(os.environ.get("CMSDK_DATA") or Path(__file__).parents[2] / "shared" / "data")
 
 

@@ -49,6 +49,7 @@ def run(bench: Bench) -> None:
         return
     if bench.wants("accuracy on real recordings"):
         _report(bench, _tally(_cases()))
+    _textbook_script(bench)
     _wrong_settings(bench)
     _other_sensor(bench)
     _harder_recordings(bench)
@@ -162,6 +163,25 @@ def _report(bench: Bench, tally: dict[str, Counter[str]]) -> None:
             least, most = (target, None) if outcome == "right" else (None, target)
             name, detail = f"{group}: {outcome}", _detail(counts)
             bench.figure(name, counts[outcome], at_least=least, at_most=most, detail=detail)
+
+
+def _textbook_script(bench: Bench) -> None:
+    """What the quicker rival in `presets` gets right, at the threshold that suits it best."""
+    if not bench.wants(name := "the one-band scipy script on the first table's recordings: right"):
+        return
+    from benchmarks import feature_scripts as scripts
+
+    found = []
+    for case in _cases():
+        signal, lines = case.signal, scripts.lines_of(case.signal.bearing, case.signal.rpm)
+        heights = scripts.fault_heights(scripts.fault_lines(signal.samples, signal.fs, lines))
+        found.append((heights.max(), cmsdk.FAULTS[heights.argmax()], case.label))
+    tallies = (
+        Counter(_outcome(fault if top > least else "healthy", label) for top, fault, label in found)
+        for least in np.geomspace(2, 50, 60)
+    )
+    best = max(tallies, key=lambda outcomes: outcomes["right"])
+    bench.figure(name, best["right"], detail=_detail(best))
 
 
 def _off_speed(case: Case, factor: float) -> cmsdk.Signal:

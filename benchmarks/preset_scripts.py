@@ -1,52 +1,57 @@
-"""The trained presets' rivals: features from `feature_scripts`, into scikit-learn's k-NN.
+"""The presets' rivals: features from `feature_scripts`, into a threshold or scikit-learn's k-NN.
 
-python -m benchmarks.preset_scripts PRESET MODEL.pickle RECORDING.npy
+python -m benchmarks.preset_scripts diagnose PRESET MODEL.pickle RECORDING.npy
+python -m benchmarks.preset_scripts train PRESET MODEL.pickle LABEL.npy...
 """
 
 import pickle
 import sys
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
-from sklearn.neighbors import KNeighborsClassifier
-from sklearn.pipeline import Pipeline, make_pipeline
-from sklearn.preprocessing import MinMaxScaler
 
 from benchmarks import feature_scripts as scripts
+from benchmarks.feature_scripts import FS, RPM
 
-FS = 12_000
-
-
-def efb(samples: np.ndarray) -> np.ndarray:
-    rows = _cut(samples, 20 * round(FS * 60 / scripts.RPM))
-    marginal = [scripts.emd_package_hht(row, FS)[0] for row in rows]
-    return np.column_stack([scripts.kurtosis(rows, FS), *scripts.ses(rows, FS), marginal])
-
-
-def fe_fbls(samples: np.ndarray) -> np.ndarray:
-    rows = _cut(samples, 1024)
-    statistics = [column for group in scripts.statistics(rows, FS) for column in group]
-    return np.column_stack([*scripts.wpd(rows, FS), *statistics])
+# Each preset's longest segment, and its scripts.
+FEATURES = {
+    "physics": (20 * FS, [scripts.fault_lines]),
+    "robust": (20 * FS, [scripts.robust]),
+    "efb": (20 * round(FS * 60 / RPM), [scripts.kurtosis, scripts.ses, scripts.emd_package_hht]),
+    "fe-fbls": (1024, [scripts.wpd, scripts.statistics]),
+}
 
 
-FEATURES = {"efb": efb, "fe-fbls": fe_fbls}
+def features(preset: str, samples: np.ndarray) -> np.ndarray:
+    length, steps = FEATURES[preset]
+    rows = scripts.cut(samples, min(length, len(samples)))
+    return np.hstack([scripts.table(step, rows) for step in steps])
 
 
-def fit(preset: str, recordings: Sequence[np.ndarray], labels: Sequence[str]) -> Pipeline:
-    features = [FEATURES[preset](samples) for samples in recordings]
+def fit(preset: str, recordings: Sequence[np.ndarray], labels: Sequence[str]) -> Any:
+    from sklearn.neighbors import KNeighborsClassifier
+    from sklearn.pipeline import make_pipeline
+    from sklearn.preprocessing import MinMaxScaler
+
+    tables = [features(preset, samples) for samples in recordings]
     model = make_pipeline(MinMaxScaler(), KNeighborsClassifier(1, p=1))
-    return model.fit(np.concatenate(features), np.repeat(labels, list(map(len, features))))
+    return model.fit(np.concatenate(tables), np.repeat(labels, list(map(len, tables))))
 
 
-def diagnose(preset: str, model: Pipeline, samples: np.ndarray) -> str:
-    return str(model.classes_[model.predict_proba(FEATURES[preset](samples)).mean(0).argmax()])
-
-
-def _cut(samples: np.ndarray, length: int) -> np.ndarray:
-    return samples[: len(samples) // length * length].reshape(-1, length)
+def diagnose(preset: str, model: Any, samples: np.ndarray) -> str:
+    table = features(preset, samples)
+    if model is not None:
+        return str(model.classes_[model.predict_proba(table).mean(axis=0).argmax()])
+    heights = scripts.fault_heights(table.mean(axis=0))
+    return list(scripts.BEARING.fault_orders)[heights.argmax()] if heights.max() > 5 else "healthy"
 
 
 if __name__ == "__main__":
-    name, saved, recording = sys.argv[1:]
-    print(diagnose(name, pickle.loads(Path(saved).read_bytes()), np.load(recording)))
+    action, name, saved, *files = sys.argv[1:]
+    recordings = [np.load(file) for file in files]
+    if action == "train":
+        Path(saved).write_bytes(pickle.dumps(fit(name, recordings, files)))
+    else:
+        print(diagnose(name, pickle.loads(Path(saved).read_bytes()), *recordings))
