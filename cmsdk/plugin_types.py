@@ -64,9 +64,11 @@ class FeatureExtractor(ABC):
 
     Attributes:
         needs: Which of "rpm", "bearing" and "unit" the segments must carry.
+        thread_safe: Whether calls may overlap, so that a long recording uses several cores.
     """
 
     needs: ClassVar[tuple[str, ...]] = ()
+    thread_safe: ClassVar[bool] = False
 
     @abstractmethod
     def extract(self, segments: Segments) -> Mapping[str, np.ndarray]:

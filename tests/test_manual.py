@@ -4,26 +4,75 @@ import subprocess
 import sys
 from pathlib import Path
 
+import nptdms
 import pytest
+import soundfile
 
 import cmsdk
 import cmsdk_drivers
 import cmsdk_plugins
+from cmsdk_drivers import SimulatedRig
 
 ROOT = Path(__file__).parents[1]
-SAMPLE = re.compile(r"^(<!-- needs:[^\n]*\n+)?```python\n(.*?)^```", re.MULTILINE | re.DOTALL)
+PLANT = """history = "plant.db"
+[[point]]
+name = "pump-1/drive-end"
+sensor = { kind = "simulated-rig", seconds = 1, captures = 4 }
+"""
 
 
-def samples(page):
-    text = page.read_text(encoding="utf-8")
-    return [code for needs, code in SAMPLE.findall(text) if not needs]
+def samples(page, language="python"):
+    """The page's code blocks, but for those under a comment that says what else they need."""
+    block = rf"^(<!-- needs:[^\n]*\n+)?```{language}\n(.*?)^```"
+    found = re.findall(block, page.read_text(encoding="utf-8"), re.MULTILINE | re.DOTALL)
+    return [code for needs, code in found if not needs]
 
 
-PAGES = [page for page in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))] if samples(page)]
+def pages(language):
+    every = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+    chosen = [page for page in every if samples(page, language)]
+    return pytest.mark.parametrize("page", chosen, ids=lambda page: page.name)
+
+
+@pytest.fixture
+def readers_folder(tmp_path):
+    """The files that the manual's commands take for granted, all simulated."""
+    (tmp_path / "archive").mkdir()
+    rows = ["path,label,specimen"]
+    for seed, label in enumerate(["healthy", "outer_race"] * 2):
+        capture = SimulatedRig(label, rpm=1480, seconds=2, seed=seed).capture()
+        cmsdk.write_capture(tmp_path / "archive" / f"{seed}.npz", capture)
+        rows.append(f"archive/{seed}.npz,{label},{seed}")
+    (tmp_path / "manifest.csv").write_text("\n".join(rows))
+    soundfile.write(tmp_path / "new.wav", SimulatedRig(rpm=1780).signal().samples / 10, 12_000)
+    with nptdms.TdmsWriter(tmp_path / "pump.tdms") as writer:
+        step = {"wf_increment": 1 / 12_000}
+        writer.write_segment([nptdms.ChannelObject("pump", "x", capture[0].samples, step)])
+    (tmp_path / "examples").symlink_to(ROOT / "examples")
+    (tmp_path / "plant.toml").write_text(PLANT)
+    return tmp_path
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+@pages("sh")
+def test_shell_samples_run(page, readers_folder, program):
+    script = "\n".join(samples(page, "sh"))
+    if "plant.db" in script and "cmsdk run" not in script:
+        script = f"cmsdk run plant.toml\n{script}"
+    result = subprocess.run(
+        [program("bash"), "-ec", f"trap 'kill $(jobs -p) 2>/dev/null || true' EXIT\n{script}"],
+        cwd=readers_folder,
+        env=os.environ | {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"},
+        capture_output=True,
+        text=True,
+        timeout=600,
+    )
+    assert result.returncode == 0, result.stdout + result.stderr
+    assert re.search("_race|plant-report.html", result.stdout + result.stderr)
+
+
+@pytest.mark.slow
+@pages("python")
 def test_code_samples_run(page, tmp_path):
     code = "\n".join(samples(page))
     (tmp_path / "samples.py").write_text(code, encoding="utf-8")

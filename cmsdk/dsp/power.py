@@ -6,6 +6,7 @@ import attrs
 import numpy as np
 import scipy.fft
 
+from cmsdk.dsp.envelope import power_of
 from cmsdk.dsp.fourier import rfft
 
 # Hz. Cables pick up hum at these, and magnets and rectifiers modulate vibration at them.
@@ -27,10 +28,8 @@ class PowerSpectrum:
         scale = max(centred.max(), -centred.min()) or 1.0  # Keeps float32 in range.
         windowed = np.multiply(centred, 1 / scale, out=centred).astype(np.float32)
         windowed *= _hann(length)
-        magnitude = np.abs(rfft(windowed))
-        power = np.square(magnitude, dtype=np.float64)
-        power *= 2 * scale**2 / (0.375 * length**2)
-        return cls(power, fs / length)
+        gain = 2 * scale**2 / (0.375 * length**2)
+        return cls(np.multiply(power_of(rfft(windowed)), gain, dtype=np.float64), fs / length)
 
     @property
     def frequencies(self) -> np.ndarray:

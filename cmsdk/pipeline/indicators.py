@@ -45,12 +45,12 @@ def measure(
     spectrum = spectrum or PowerSpectrum.of(signal.samples, signal.fs)
     centred = measured.samples - measured.samples.mean()
     peak = float(max(centred.max(), -centred.min()))
-    squares = np.square(np.multiply(centred, 1 / peak, out=centred), out=centred)
+    squares = np.square(centred, out=centred)
     mean_square = float(squares.mean())
     indicators: dict[str, float | str] = {
-        "rms": peak * math.sqrt(mean_square),
+        "rms": math.sqrt(mean_square),
         "peak": peak,
-        "crest_factor": 1 / math.sqrt(mean_square),
+        "crest_factor": peak / math.sqrt(mean_square),
         "kurtosis": float(np.einsum("i,i", squares, squares)) / len(squares) / mean_square**2,
     }
     indicators |= _shaft_levels(spectrum, (signal.rpm or 0) / 60)

@@ -1,32 +1,54 @@
-"""One verdict for a recording that was diagnosed window by window."""
+"""Going through a long recording window by window, and one verdict for all of them."""
 
+import functools
 import itertools
 import re
 from collections import Counter
-from collections.abc import Callable, Sequence
-from typing import Any
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, TypeVar
 
 import attrs
 
 from cmsdk.diagnosis import Diagnosis, WindowVerdict
+from cmsdk.dsp.kernels import map_blocks
 from cmsdk.progress_bar import progress
 from cmsdk.verdicts import BAD_DATA, UNCERTAIN, is_fault
+
+T = TypeVar("T")
+Span = tuple[int, int]
 
 # Among many windows, a few will show a fault or a doubt by chance.
 _STRAY_SHARE = 0.05
 _CLEAR_SHARE = 2 / 3
+_AT_A_TIME = 8
+
+
+def each_window(work: Callable[[Span], T], spans: Sequence[Span], *, threads: bool) -> Iterator[T]:
+    """The results in order. A few are begun at a time, which bounds memory and the wait to stop."""
+
+    def in_turn(some: Sequence[Span], block: slice) -> list[T]:
+        return [work(span) for span in some[block]]
+
+    if not threads or len(spans) == 1:
+        yield from map(work, spans)
+        return
+    for first in range(0, len(spans), _AT_A_TIME):
+        some = spans[first : first + _AT_A_TIME]
+        for results in map_blocks(functools.partial(in_turn, some), len(some), min_block=2):
+            yield from results
 
 
 def diagnose_windows(
-    diagnose: Callable[[int, int], Diagnosis], spans: Sequence[tuple[int, int]], fs: float
+    diagnose: Callable[[Span], Diagnosis], spans: Sequence[Span], fs: float, *, threads: bool
 ) -> Diagnosis:
     """The most telling window's diagnosis, under the verdict of all of them."""
     if len(spans) == 1:
-        return diagnose(*spans[0])
+        return diagnose(spans[0])
     # Samples and evidence are dropped so that memory stays flat; one window is then done again.
-    results = [
-        attrs.evolve(diagnose(*span), signal=None, offers=()) for span in progress(spans, "Windows")
-    ]
+    brief = each_window(
+        lambda span: attrs.evolve(diagnose(span), signal=None, offers=()), spans, threads=threads
+    )
+    results = list(progress(brief, "Windows", total=len(spans)))
     windows = [
         WindowVerdict(first / fs, stop / fs, result.verdict, result.confidence)
         for (first, stop), result in zip(spans, results, strict=True)
@@ -42,7 +64,7 @@ def diagnose_windows(
         return result.verdict == verdict, shows, bool(result.faults), result.confidence
 
     best = max(counted, key=telling)
-    shown = diagnose(*spans[best])
+    shown = diagnose(spans[best])
     tally = Counter("stopped" if result.stopped else result.verdict for result in results)
     counts = ", ".join(f"{count} {name}" for name, count in tally.most_common())
     summary = (

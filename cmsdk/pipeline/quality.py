@@ -63,11 +63,9 @@ def check_quality(signal: Signal) -> Quality:
 def unusable_values(signal: Signal) -> str | None:
     """Why no arithmetic can be done on the samples, if that is so."""
     samples = signal.samples
-    if np.einsum("i,i", samples, samples) <= _LARGEST_VALUE**2:  # One pass, and no threads.
+    if samples.max() <= _LARGEST_VALUE and samples.min() >= -_LARGEST_VALUE:
         return None
     bad = np.flatnonzero(~(np.abs(samples) <= _LARGEST_VALUE))
-    if not len(bad):
-        return None
     return (
         f"{len(bad)} of {len(signal)} samples are missing or not finite (NaN, infinity or an "
         f"overflow mark), the first at {bad[0] / signal.fs:.4g} s. Record again or cut them out."

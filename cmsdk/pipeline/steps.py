@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import threading
 from collections.abc import Callable, Iterator, Sequence
 
 import attrs
@@ -13,7 +14,7 @@ from cmsdk.features import Features, Segments
 from cmsdk.pipeline import conditioning, indicators
 from cmsdk.pipeline.channels import Point
 from cmsdk.pipeline.extraction import run_extractors
-from cmsdk.pipeline.long_recordings import diagnose_windows
+from cmsdk.pipeline.long_recordings import Span, diagnose_windows, each_window
 from cmsdk.pipeline.quality import Quality, check_quality, unusable_values
 from cmsdk.pipeline.segmenting import Segmenting, longest_window
 from cmsdk.plugin_types import FeatureExtractor, Judgement
@@ -53,21 +54,26 @@ class Pipeline:
     fs: float | None
     unit: str | None
     shows_fault: Callable[[Features], bool] | None  # The model's.
+    # Windows may run in threads, but no reader or classifier has to allow for that.
+    _turn: threading.Lock = attrs.field(factory=threading.Lock)
 
     def features(self, point: Point, *, check: bool) -> Features:
         """The features of every segment. With `check`, bad data is refused, as in training."""
-        parts = []
-        for span in self._spans(point):
-            for window in self._windows(point, *span, check=check):
+
+        def extract(span: Span) -> Features:
+            parts = []
+            for window in self._windows(point, span, check=check):
                 if window.segments is None:
                     raise DataError(" ".join(window.quality.problems))
                 parts.append(run_extractors(self.extractors, window.segments, evidence=False)[0])
-        return Features.stack(parts)
+            return Features.stack(parts)
+
+        return Features.stack([*each_window(extract, self._spans(point), threads=self._threads)])
 
     def diagnose(self, point: Point, judge: Judge) -> Diagnosis:
         lead = point.signals[0]
         one_window = functools.partial(self._diagnose_window, point, judge)
-        diagnosis = diagnose_windows(one_window, self._spans(point), lead.fs)
+        diagnosis = diagnose_windows(one_window, self._spans(point), lead.fs, threads=self._threads)
         notes = list(diagnosis.notes)
         if gaps := [gap for gap in lead.gaps if 0 < gap < len(lead)]:
             notes.append(
@@ -78,7 +84,11 @@ class Pipeline:
             diagnosis, channel=point.name, source=point.source, time=lead.start, notes=notes
         )
 
-    def _spans(self, point: Point) -> list[tuple[int, int]]:
+    @property
+    def _threads(self) -> bool:
+        return all(extractor.thread_safe for extractor in self.extractors)
+
+    def _spans(self, point: Point) -> list[Span]:
         for signal in point.signals:
             self._require_information(signal, has_tach=point.tach is not None)
             conditioning.require_rate(signal, self.fs)
@@ -110,9 +120,11 @@ class Pipeline:
         if missing:
             raise MissingInfoError(" ".join(missing))
 
-    def _windows(self, point: Point, first: int, stop: int, *, check: bool) -> Iterator[_Window]:
+    def _windows(self, point: Point, span: Span, *, check: bool) -> Iterator[_Window]:
         for signal in point.signals:
-            yield self._prepare(*_cut(signal, point.tach, first, stop), check=check)
+            with self._turn:
+                window = _cut(signal, point.tach, *span)
+            yield self._prepare(*window, check=check)
 
     def _prepare(self, signal: Signal, tach: Signal | None, *, check: bool) -> _Window:
         signal = conditioning.volts_to_g(signal, self.sensitivity)
@@ -135,20 +147,20 @@ class Pipeline:
             stopped = isinstance(error, conditioning.NoPulsesError)
             return _Window(signal, Quality((str(error),), stopped=stopped))
 
-    def _diagnose_window(self, point: Point, judge: Judge, first: int, stop: int) -> Diagnosis:
-        windows = list(self._windows(point, first, stop, check=True))
+    def _diagnose_window(self, point: Point, judge: Judge, span: Span) -> Diagnosis:
+        windows = list(self._windows(point, span, check=True))
         usable = {window: window.segments for window in windows if window.segments is not None}
         if not usable:
             return _refusal(windows)
         extracted = [run_extractors(self.extractors, s, evidence=True) for s in usable.values()]
-        judgement = judge(Features.stack([features for features, _ in extracted]))
+        with self._turn:
+            judgement = judge(Features.stack([features for features, _ in extracted]))
+            alone = [judge(features) for features, _ in extracted] if len(usable) > 1 else []
         judgement = self._beyond_trained_rate(judgement, list(usable))
 
         # Of a group, the channel that shows the verdict best is the one described.
-        best = 0
-        if len(usable) > 1:
-            shows = [judge(features).scores.get(judgement.verdict, 0) for features, _ in extracted]
-            best = shows.index(max(shows))
+        shows = [one.scores.get(judgement.verdict, 0) for one in alone] or [0]
+        best = shows.index(max(shows))
         shown, examinations = list(usable)[best], extracted[best][1]
         refined = next((found.rpm for found in examinations if found.rpm), None)
         signal = shown.signal.replace(rpm=refined) if refined else shown.signal

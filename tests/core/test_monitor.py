@@ -1,11 +1,14 @@
+import functools
 import itertools
 import json
 import pickle
 import tracemalloc
 from concurrent.futures import ThreadPoolExecutor
+from threading import get_ident
 
 import numpy as np
 import pytest
+import scipy.fft
 import scipy.signal
 from hypothesis import given
 from hypothesis import strategies as st
@@ -208,6 +211,38 @@ def test_long_recordings_are_judged_by_window(trained, levels, verdict):
     diagnosis = trained().diagnose(Signal(Stored(levels), 12_000))
     assert diagnosis.verdict == verdict
     assert [window.start for window in diagnosis.windows] == [20 * k for k in range(len(levels))]
+
+
+@pytest.mark.parametrize("safe", [False, True])
+def test_only_thread_safe_extractors_meet_threads(trained, level, monkeypatch, safe):
+    monitor, signal = trained(), Signal(Stored([1, 3, 3, 1, 1, 1, np.nan, 1, 3, 1, 1]), 12_000)
+    expected = monitor.diagnose(signal).to_dict(), monitor.features(signal.window(0, 6 * 240_000))
+    threads, extract = set(), level.extract
+    monkeypatch.setenv("NUMBA_NUM_THREADS", "4")
+    monkeypatch.setattr(level, "thread_safe", safe)
+    monkeypatch.setattr(level, "extract", lambda *a: threads.add(get_ident()) or extract(*a))
+    assert monitor.diagnose(signal).to_dict() == expected[0]
+    assert np.array_equal(monitor.features(signal.window(0, 6 * 240_000)), expected[1])
+    assert (len(threads) > 1) == safe
+    with pytest.raises(cmsdk.DataError, match="not finite"):
+        monitor.features(signal)
+
+
+@pytest.mark.parametrize("preset", ["physics", "robust", "efb", "fe-fbls"])
+def test_a_prime_length_meets_no_slow_transform(monkeypatch, preset):
+    lengths = []
+
+    def counted(transform, values, n=None, axis=-1, **options):
+        lengths.append(n or values.shape[axis])
+        return transform(values, n, axis, **options)
+
+    for name in ("fft", "ifft", "rfft", "irfft"):
+        monkeypatch.setattr(scipy.fft, name, functools.partial(counted, getattr(scipy.fft, name)))
+    signal = SimulatedRig().signal().window(0, 49_999)
+    assert not cmsdk.check_quality(signal).problems
+    Monitor.preset(preset, samples=49_999).features(signal)
+    assert len(lengths) > 2
+    assert lengths == list(map(scipy.fft.next_fast_len, lengths))
 
 
 def test_memory_does_not_grow_with_a_recordings_length(trained):

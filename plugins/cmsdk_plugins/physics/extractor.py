@@ -52,6 +52,7 @@ class FaultLines(cmsdk.FeatureExtractor):
     """
 
     needs: ClassVar[tuple[str, ...]] = ("rpm",)
+    thread_safe = True
 
     ignore: tuple[str, ...] = attrs.field(default=(), converter=as_entries)
 

@@ -49,6 +49,7 @@ class Robust(cmsdk.FeatureExtractor):
     """
 
     needs: ClassVar[tuple[str, ...]] = ("rpm", "bearing")
+    thread_safe = True
 
     ignore: tuple[str, ...] = attrs.field(default=(), converter=as_entries)
 
