@@ -28,7 +28,8 @@ def run(bench: Bench) -> None:
         bench.race(f"FBLS fit, {rows:,} x 28", _fit(FBLS(), X, y), {"numpy": partial(_fbls, X, y)})
         bench.race(f"BLS fit, {rows:,} x 28", _fit(BLS(), X, y), {"numpy": partial(_bls, X, y)})
     for name, model in (RULE_BASES | {"FBLS": FBLS(), "BLS": BLS()}).items():
-        _growth(bench, name, model)
+        _growth(bench, name, model, 20_000)
+    _growth(bench, "EFB", EFB(), 100_000)  # By now its rule base is full.
     if DATA.exists():
         _accuracy(bench)
 
@@ -102,9 +103,7 @@ def _one_row_at_a_time(bench: Bench) -> None:
         bench.race(title, partial(ours, model), {"river k-NN": nearest})
 
 
-def _growth(bench: Bench, name: str, model: BaseEstimator) -> None:
-    # EFB's rule base is still growing in its first 40,000 rows, which are cheaper to learn.
-    rows = 100_000 if name == "EFB" else 20_000
+def _growth(bench: Bench, name: str, model: BaseEstimator, rows: int) -> None:
     if bench.wants(title := f"{name} growth, {rows:,} to {10 * rows:,} rows"):
         X, y = _classes(10 * rows)
         bench.growth(f"{title}, fit", _fit(model, X[:rows], y[:rows]), _fit(model, X, y))

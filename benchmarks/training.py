@@ -3,6 +3,8 @@
 import csv
 import itertools
 import re
+from collections.abc import Iterator
+from pathlib import Path
 from statistics import fmean
 
 import numpy as np
@@ -11,6 +13,8 @@ from sklearn.metrics import roc_auc_score
 import cmsdk
 from benchmarks.harness import DATA, Bench
 from cmsdk_drivers import SimulatedRig
+
+Rows = list[cmsdk.ManifestRow]
 
 FAULTS = ("inner_race", "outer_race", "ball")
 ENDS = {"drive": ("DE", "6205"), "fan": ("FE", "6203")}
@@ -45,12 +49,12 @@ def run(bench: Bench) -> None:
         bench.figure(name, 100 * one_confirmed_ball(rows), "%")
 
 
-def _report(bench, name, found, **target):
+def _report(bench: Bench, name: str, found: cmsdk.Evaluation, **target: float) -> None:
     detail = ", ".join(f"{key} {n['right']}/{n['total']}" for key, n in found.labels.items())
     bench.figure(name, 100 * found.balanced_accuracy, "%", detail=detail, **target)
 
 
-def unseen_bearings(data, *, splits):
+def unseen_bearings(data: Path, *, splits: int) -> dict[str, float]:
     """Each fault's mean AUROC under the protocol of Vieira and others (2025)."""
     monitor = cmsdk.Monitor.preset("robust")
     segments = list(_protocol_segments(data, monitor))
@@ -73,7 +77,7 @@ def unseen_bearings(data, *, splits):
     return dict(zip(FAULTS, np.mean(areas, axis=0), strict=True))
 
 
-def _protocol_segments(data, monitor):
+def _protocol_segments(data: Path, monitor: cmsdk.Monitor) -> Iterator[tuple]:
     """Ten 1 s segments of both channels of each file. The far end's channel counts as healthy."""
     with (data / "cwru" / "catalogue.csv").open() as catalogue:
         files = [row for row in csv.DictReader(catalogue) if row["unseen_bearing_split"] == "1"]
@@ -87,13 +91,13 @@ def _protocol_segments(data, monitor):
                 yield monitor.features(signal), label, specimen, sensor
 
 
-def other_rigs(rows, **settings):
+def other_rigs(rows: Rows, **settings: object) -> cmsdk.Evaluation:
     """Trained on all of CWRU; tested on the race faults and good bearings of the other rigs."""
     others = [row for row in rows if row.set in {"mfpt", "adi"} and row.label != "ball"]
     return cmsdk.evaluate(others, _trained_on_cwru(rows, **settings), split="none")
 
 
-def shaft_conditions(rows):
+def shaft_conditions(rows: Rows) -> cmsdk.Evaluation:
     """ADI's good bearings relabelled by the shaft's state. Light imbalance is left out."""
     states = {"_BS_": "bent", "_MA_": "misaligned", "HImL": "imbalance", "VHIL": "imbalance"}
     adi = [row for row in rows if row.set == "adi" and not re.search("LImL|VLIL", row.path.stem)]
@@ -102,7 +106,7 @@ def shaft_conditions(rows):
     return cmsdk.evaluate([row.read() for row in adi], labels=labels, loads=loads, split="load")
 
 
-def run_to_failure(rows, data):
+def run_to_failure(rows: Rows, data: Path) -> tuple[float, float]:
     """The shares that are right of both IMS bearings while sound, and of the one that fails."""
     monitor, sound, damaged = _trained_on_cwru(rows), [], []
     for path in sorted((data / "ims").glob("*.npz")):
@@ -117,13 +121,13 @@ def run_to_failure(rows, data):
     return fmean(sound), fmean(damaged)
 
 
-def _trained_on_cwru(rows, **settings):
+def _trained_on_cwru(rows: Rows, **settings: object) -> cmsdk.Monitor:
     cwru = [row for row in rows if row.set.startswith("cwru")]
     monitor = cmsdk.Monitor.preset("robust", **settings)
     return monitor.fit([row.read() for row in cwru], [row.label for row in cwru])
 
 
-def unknown_fault(rows, fault):
+def unknown_fault(rows: Rows, fault: str) -> tuple[float, float]:
     """The shares of `uncertain` for a fault that was left out, and for new bearings with others."""
     monitor = cmsdk.Monitor.preset("robust")
     graded = {r: monitor.features(r.read()) for r in rows if r.columns["grade"].startswith("Y")}
@@ -138,7 +142,7 @@ def unknown_fault(rows, fault):
     return fmean(unknown), fmean(known)
 
 
-def one_confirmed_ball(rows):
+def one_confirmed_ball(rows: Rows) -> float:
     """Trained on healthy file 97 and one ball record: the share named of that bearing's others."""
     monitor = cmsdk.Monitor.preset("robust")
     balls = [row for row in rows if row.label == "ball" and row.set in {"cwru-drive", "cwru-fan"}]
@@ -157,16 +161,16 @@ def one_confirmed_ball(rows):
     return fmean(named)
 
 
-def _simulated(count):
+def _simulated(count: int) -> tuple[list[cmsdk.Signal], list[str]]:
     labels = [("healthy", *FAULTS)[index % 4] for index in range(count)]
     return [SimulatedRig(one, seconds=2, seed=i).signal() for i, one in enumerate(labels)], labels
 
 
-def _speed(bench):
+def _speed(bench: Bench) -> None:
     if bench.wants(name := "evaluate, robust, 40 recordings, 5 folds"):
         signals, labels = _simulated(40)
 
-        def fit_each_fold():
+        def fit_each_fold() -> None:
             for fold in range(5):
                 train = [index for index in range(40) if index % 5 != fold]
                 monitor = cmsdk.Monitor.preset("robust")

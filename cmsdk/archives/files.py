@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any
 from cmsdk.archives import workers
 from cmsdk.archives.jobs import Job, Outcome, file_names
 from cmsdk.archives.journal import Journal, journal_path
+from cmsdk.checks import whole
 from cmsdk.errors import SettingError
 from cmsdk.files.table_export import table_format, write_table
 from cmsdk.monitor import Monitor
@@ -74,8 +75,7 @@ def work_through(
     show: Callable[[Outcome], None] | None = None,
 ) -> Any:
     """The table of all files. With `show`, which gets each outcome in order, only to write it."""
-    if jobs is not None and jobs < 1:
-        raise SettingError(f"jobs must be 1 or more, or None for one a core, not {jobs}.")
+    jobs = None if jobs is None else whole(jobs, "jobs", 1)
     if output:
         table_format(output)
     names = _inputs(paths, output, report)

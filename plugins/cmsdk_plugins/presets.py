@@ -1,4 +1,4 @@
-"""The monitors of the two papers, and the one that needs no training."""
+"""The monitors that need no training, that carry over to new bearings, and of the two papers."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -13,6 +13,16 @@ def physics(*, ignore: Sequence[str] = (), false_alarm_rate: float | None = None
     return {
         "extractors": [builtin.FaultLines(ignore=ignore)],
         "classifier": builtin.PhysicsRules(**rules),
+    }
+
+
+def robust(*, ignore: Sequence[str] = ()) -> dict[str, Any]:
+    """For bearings and machines not trained on: the no-training evidence, into FBLS."""
+    return {
+        "extractors": [builtin.Robust(ignore=ignore)],
+        # Few rules and a stiff ridge: a handful of bearings supports only a smooth boundary.
+        "classifier": builtin.FBLS(rules=20, ridge=1.0),
+        "transfer": True,
     }
 
 

@@ -48,12 +48,46 @@ def cmsdk_predictors() -> dict[str, str]:
 
 
 @hookimpl
+def cmsdk_sensors() -> dict[str, str]:
+    return _builtin({"cwru": "cwru.sensor:CWRU", "folder": "folder.sensor:Folder"})
+
+
+@hookimpl
+def cmsdk_readers() -> dict[str, str]:
+    return _builtin(
+        {
+            "excel": "readers.excel:ExcelReader",
+            "lvm": "readers.lvm:LvmReader",
+            "matlab": "readers.matlab:MatlabReader",
+            "numpy": "readers.numpy_files:NumpyReader",
+            "parquet": "readers.parquet:ParquetReader",
+            "tdms": "readers.tdms:TdmsReader",
+            "text": "readers.text:TextReader",
+            "uff": "readers.uff:UffReader",
+            "wav": "readers.wav:WavReader",
+        }
+    )
+
+
+@hookimpl
+def cmsdk_sinks() -> dict[str, str]:
+    return _builtin(
+        {
+            "jsonl": "sinks.local:JsonLinesSink",
+            "log": "sinks.local:LogSink",
+            "mqtt": "sinks.mqtt:MqttSink",
+            "webhook": "sinks.webhook:WebhookSink",
+        }
+    )
+
+
+@hookimpl
 def cmsdk_presets() -> dict[str, str]:
     return _builtin(
         {
             "efb": "presets:efb",
             "fe-fbls": "presets:fe_fbls",
             "physics": "presets:physics",
-            "robust": "robust.preset:robust",
+            "robust": "presets:robust",
         }
     )

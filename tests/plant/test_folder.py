@@ -11,8 +11,8 @@ from hypothesis import strategies as st
 import cmsdk
 from cmsdk.testing import check_sensor
 from cmsdk_drivers import SimulatedRig
-from cmsdk_plugins.sinks import folder
-from cmsdk_plugins.sinks.time_stamps import time_in_name
+from cmsdk_plugins.folder import sensor as folder
+from cmsdk_plugins.folder.time_stamps import time_in_name
 
 TEXT_POINT = """timezone = "Europe/Berlin"
     [[point]]

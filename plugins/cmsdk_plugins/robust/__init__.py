@@ -1,1 +1,1 @@
-"""The preset for bearings and machines that were not in the training data."""
+"""The extractor for bearings and machines that were not in the training data."""

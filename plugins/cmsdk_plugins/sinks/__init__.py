@@ -1,1 +1,1 @@
-"""The plant service's ways in and out: the folder sensor and the sinks."""
+"""The sinks that deliver the plant service's alarms."""

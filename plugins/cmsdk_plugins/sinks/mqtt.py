@@ -10,6 +10,7 @@ from typing import Any
 import attrs
 
 import cmsdk
+from cmsdk.checks import whole
 
 
 @attrs.define(kw_only=True)
@@ -47,8 +48,7 @@ class MqttSink(cmsdk.Sink):
             )
         if not self.topic or set(self.topic) & set("+#\0"):
             raise cmsdk.SettingError(f"topic must be a name without + or #, not {self.topic!r}.")
-        if self.port is not None and not 0 < self.port < 65_536:
-            raise cmsdk.SettingError(f"port must be from 1 to 65535, not {self.port}.")
+        self.port = None if self.port is None else whole(self.port, "port", 1, 65_535)
         if self.password is not None and self.username is None:
             raise cmsdk.SettingError("password needs a username.")
         if not self.tls and (self.ca_file or self.cert_file):

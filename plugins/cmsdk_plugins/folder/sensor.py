@@ -9,7 +9,8 @@ from datetime import UTC, datetime
 from pathlib import Path, PurePath
 
 import cmsdk
-from cmsdk_plugins.sinks.time_stamps import time_in_name
+from cmsdk.checks import number, positive
+from cmsdk_plugins.folder.time_stamps import time_in_name
 
 _UNFINISHED = (".part", ".partial", ".filepart", ".tmp", ".temp", ".crdownload", "~")
 _NOT_RECORDINGS = (
@@ -49,11 +50,10 @@ class Folder(cmsdk.Inbox):
             raise cmsdk.SettingError(
                 f'pattern must be relative to path, such as "*.csv", not {pattern!r}.'
             )
-        if not 0 <= settle <= 3600:
-            raise cmsdk.SettingError(f"settle must be from 0 to 3600 seconds, not {settle}.")
-        cmsdk.Signal([0.0], fs=1 if fs is None else fs, rpm=rpm)  # Checks both.
-        self.path, self.pattern, self.settle = Path(path), pattern, settle
-        self.fs, self.rpm, self.unit = fs, rpm, unit
+        self.path, self.pattern, self.unit = Path(path), pattern, unit
+        self.fs = None if fs is None else positive(fs, "fs")
+        self.rpm = None if rpm is None else positive(rpm, "rpm", or_zero=True)
+        self.settle = number(settle, "settle", 0, 3600)
         self._watched: dict[str, tuple[str, float]] = {}  # Name -> version, and when it is ripe.
         self._paths: dict[str, Path] = {}  # Of the files whose names had to be respelt.
 

@@ -1,0 +1,1 @@
+"""The sensor that collects recordings from a folder."""
