@@ -1,5 +1,6 @@
 """EFB, SOFBIS, FBLS and BLS against scikit-learn, river and plain numpy, and EFB's accuracy."""
 
+import itertools
 from functools import cache, partial
 
 import numpy as np
@@ -22,6 +23,7 @@ RULE_BASES = {"EFB": EFB(), "EFB, paper variant": EFB(variant="paper"), "SOFBIS"
 def run(bench: Bench) -> None:
     for rows in (1000, 100_000):
         _rule_bases(bench, rows)
+    _other_sets(bench)
     _one_row_at_a_time(bench)
     for rows in (280, 1000, 100_000):
         X, y = _classes(rows, 28)
@@ -80,6 +82,21 @@ def _rule_bases(bench: Bench, rows: int) -> None:
         times = best_times({name: partial(_holdout, one, X, y) for name, one in jobs.items()})
         detail = f"in {times['tree'] / times['EFB']:.2f}x EFB's time"
         bench.figure(title, _holdout(_RiverTree(), X, y), "%", detail=detail)
+
+
+def _other_sets(bench: Bench) -> None:
+    if not bench.wants(name := "EFB's accuracy less k-NN's, ten other sets"):
+        return
+    shapes = itertools.product((4, 6, 8, 10, 12), ((0.3, 0.1), (2.0, 0.0)))
+    nearest, leads = KNeighborsClassifier(weights="distance", p=1, algorithm="brute"), []
+    for seed, (informative, (apart, flipped)) in enumerate(shapes, 100):
+        settings = {"n_informative": informative, "class_sep": apart, "flip_y": flipped}
+        X, y = make_classification(
+            100_000, 12, n_redundant=0, n_classes=4, random_state=seed, **settings
+        )
+        X = minmax_scale(X)
+        leads.append(_holdout(EFB(), X, y) - _holdout(nearest, X, y))
+    bench.figure(f"{name}: least", min(leads), " points", detail=f"most {max(leads):.1f}")
 
 
 def _one_row_at_a_time(bench: Bench) -> None:

@@ -31,8 +31,8 @@ def number(value: Any, name: str, low: float, high: float) -> float:
 
 def whole(value: Any, name: str, low: int = 0, high: int | None = None) -> int:
     """`value` as an integer from `low` to `high`."""
-    result = _as_float(value)
-    if not (result.is_integer() and low <= result <= (2**53 if high is None else high)):
+    result = value if type(value) is int else _as_float(value)  # A float would round a seed.
+    if not (result % 1 == 0 and low <= result <= (math.inf if high is None else high)):
         span = f"of {low} or more" if high is None else f"from {low} to {high}"
         raise SettingError(f"{name} must be a whole number {span}, not {value!r}.")
     return int(result)

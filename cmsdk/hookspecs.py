@@ -36,6 +36,7 @@ def cmsdk_predictors() -> Mapping[str, Any]:
     """Return stand-ins for the classifiers of the same names, which are quicker to import.
 
     Each takes its classifier's saved parameters and state, and need only predict and explain.
+    One that fails to load, or has another `state_version` than the file, is passed over.
     `Monitor.load(learning=False)` prefers them, and so `cmsdk diagnose --model` does.
     """
     raise NotImplementedError

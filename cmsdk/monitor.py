@@ -22,7 +22,7 @@ from cmsdk.pipeline.segmenting import LENGTHS, Segmenting
 from cmsdk.pipeline.steps import Judge, Pipeline
 from cmsdk.plugin_types import FeatureExtractor, Sensor
 from cmsdk.progress_bar import progress
-from cmsdk.registry import find_plugin
+from cmsdk.registry import find_plugin, registration_of
 from cmsdk.signal import Capture, Signal, as_bearing, as_rpm
 from cmsdk.units import standard_unit, unit_kind
 
@@ -221,6 +221,7 @@ class Monitor:
         """Write the monitor, without its sensor, as data. The file is replaced atomically."""
         from cmsdk.storage.archive import write_archive
 
+        self._refuse_predictor()
         settings = {key: getattr(self, key) for key in sorted(_keywords() - {"sensor"})}
         learned = {"model": self.model_, "fs": self.fs_, "unit": self.unit_}
         write_archive(path, {"settings": settings, "learned": learned})
@@ -259,12 +260,16 @@ class Monitor:
                 yield from self.diagnose(capture)
 
     def _require_learning(self) -> None:
-        learns = hasattr(self.classifier, "fit") or hasattr(self.classifier, "partial_fit")
-        if not (learns and self.needs_training):
+        self._refuse_predictor()
+        if self.classifier is None or not self.needs_training:
             raise SettingError(
-                f"This monitor's classifier, {self.classifier!r}, cannot be trained. Use one that "
-                'learns, as Monitor.preset("robust") does, or load it without learning=False.'
+                f"This monitor's classifier, {self.classifier!r}, cannot be trained. "
+                'Use one that learns, as Monitor.preset("robust") does.'
             )
+
+    def _refuse_predictor(self) -> None:
+        if registration_of(type(self.classifier), "predictor"):
+            raise SettingError("This monitor only diagnoses. Load it without learning=False.")
 
     def _adopt(self, model: Model, fs: float | None, unit: str | None) -> Monitor:
         self.model_, self.fs_, self.unit_ = model, fs, unit
@@ -297,7 +302,9 @@ class Monitor:
     def _labelled(self, signals: Any, labels: Any) -> tuple[list[Point], list[Any]]:
         signals, labels = listed(signals), listed(labels)
         if len(signals) != len(labels):
-            raise DataError(f"Got {len(signals)} signals and {len(labels)} labels; give one each.")
+            raise DataError(
+                f"Got {len(signals)} signals and {len(labels)} labels; give one each, in two lists."
+            )
         return [self._sole_point(signal) for signal in signals], labels
 
     def _common_ground(self, points: Sequence[Point]) -> tuple[float, str | None]:

@@ -64,7 +64,8 @@ def hilbert(samples: np.ndarray) -> np.ndarray:
 
 def _height(values: np.ndarray, length: int) -> int | None:
     """The rows of the matrix to fold into, whose width is even; None if folding does not pay."""
-    if length < _SHORTEST_FOLDED or length % 2 or math.prod(values.shape[:-1]) >= _VECTOR_ROWS:
+    rows = math.prod(values.shape[:-1])
+    if length < _SHORTEST_FOLDED or length % 2 or not 0 < rows < _VECTOR_ROWS:
         return None
     height = _divisor_below(length // 2, math.isqrt(length) // 2)
     return height if height >= 8 else None

@@ -12,6 +12,7 @@ T = TypeVar("T")
 
 # Every fast-math flag but "nnan" and "ninf", so that NaN and infinity survive.
 _FASTMATH = {"afn", "arcp", "contract", "nsz", "reassoc"}
+_uncached: set[str] = set()
 
 
 def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
@@ -23,7 +24,7 @@ def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
     try:
         compiled.enable_caching()
     except RuntimeError:
-        logging.getLogger("cmsdk").debug("No writable cache for %s", function.__name__)
+        _uncached.add(function.__name__)
     return compiled
 
 
@@ -33,7 +34,10 @@ def _announce_compiling() -> None:
 
     @functools.cache
     def announce() -> None:
-        logging.getLogger("cmsdk").info("Compiling for this machine; later runs are faster.")
+        remedy = "set NUMBA_CACHE_DIR to a writable folder, and " if _uncached else ""
+        logging.getLogger("cmsdk").info(
+            "Compiling for this machine; %slater runs are faster.", remedy
+        )
 
     class Announcer(event.Listener):
         def on_start(self, _event: object) -> None:

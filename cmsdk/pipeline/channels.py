@@ -26,6 +26,8 @@ class Point:
 
 def as_channels(value: Any) -> Any:
     """One channel as it is, several as a list, and None for all."""
+    if isinstance(value, Mapping):
+        raise SettingError(f"channel must be a name, a position or a list of them, not {value!r}.")
     channels = list(dict.fromkeys(listed_channels(value)))
     return channels[0] if len(channels) == 1 else channels or None
 

@@ -31,7 +31,8 @@ class Segmenting:
         if len(given) > 1:
             raise SettingError(f"Give one of revolutions, seconds and samples, not {given}.")
         for key, value in given.items():
-            whole(value, key, 1) if key == "samples" else positive(value, key)
+            positive(value, key)
+        whole(given.get("samples", 1), "samples", 1)
 
     def length(self, fs: float, rpm: float | None) -> int | None:
         """Samples in a segment."""

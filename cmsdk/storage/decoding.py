@@ -1,5 +1,6 @@
 """From JSON back to a monitor's parts. Only registered plugins and the core's steps are made."""
 
+import contextlib
 import io
 import pkgutil
 from collections.abc import Callable
@@ -9,7 +10,7 @@ import numpy as np
 
 from cmsdk.bearing import Bearing
 from cmsdk.errors import ModelFileError, PluginError
-from cmsdk.registry import find_plugin, plugins
+from cmsdk.registry import find_plugin
 from cmsdk.storage import estimators
 from cmsdk.storage.steps import STEPS
 
@@ -48,8 +49,10 @@ class Decoder:
                 made = estimators.load(self._take(value["member"]))
             case "step":
                 made = self._make(pkgutil.resolve_name(STEPS[value["name"]]), value)
+            case "classifier" if not self._learning and (predictor := _predictor(value)):
+                made = self._make(predictor, value)
             case "extractor" | "classifier":
-                made = self._make(_plugin(value, self._learning), value)
+                made = self._make(_plugin(value), value)
             case unknown:
                 raise ValueError(f"unknown type {unknown!r}")
         self._made[value["id"]] = made
@@ -77,11 +80,17 @@ class Decoder:
         return made
 
 
-def _plugin(saved: dict[str, Any], learning: bool) -> Any:
-    kind, name = saved["type"], saved["name"]
-    if kind == "classifier" and not learning and any(p.name == name for p in plugins("predictor")):
-        kind = "predictor"
+def _predictor(saved: dict[str, Any]) -> Any:
+    """The classifier's stand-in, if it has one that loads and takes the saved state as it is."""
+    with contextlib.suppress(PluginError):
+        found = find_plugin("predictor", saved["name"])
+        if getattr(found, "state_version", 1) == saved["state_version"]:
+            return found
+    return None
+
+
+def _plugin(saved: dict[str, Any]) -> Any:
     try:
-        return find_plugin(kind, name)
+        return find_plugin(saved["type"], saved["name"])
     except PluginError as error:
         raise PluginError(f"{error} It came from {saved['from']} when it was saved.") from error

@@ -97,3 +97,7 @@ def test_folded_transforms_match_scipy(length, shape, dtype):
         assert (ours.shape, ours.dtype) == (theirs.shape, theirs.dtype)
         assert np.abs(ours - theirs).max() < 20 * np.finfo(dtype).eps * np.abs(theirs).max()
     assert np.array_equal(samples, before)
+
+
+def test_no_rows_have_no_spectra():
+    assert dsp.rfft(np.zeros((0, 9999)), 10_240).shape == (0, 5121)

@@ -50,8 +50,10 @@ def test_kernels_work_with_nowhere_to_cache(tmp_path):
     (tmp_path / "__pycache__").touch()
     (tmp_path / "home").touch()
     home = str(tmp_path / "home")
-    result = run(tmp_path, "print(in_blocks())", HOME=home, XDG_CACHE_HOME=home, NUMBA_CACHE_DIR="")
+    code = "import logging; logging.basicConfig(level='INFO'); print(in_blocks())"
+    result = run(tmp_path, code, HOME=home, XDG_CACHE_HOME=home, NUMBA_CACHE_DIR="")
     assert result.stdout == "4999950000.0\n"
+    assert "set NUMBA_CACHE_DIR" in result.stderr
 
 
 def test_only_the_first_run_compiles_and_says_so(tmp_path):

@@ -4,6 +4,7 @@ import os
 import pickle
 import subprocess
 import sys
+import types
 import zipfile
 
 import attrs
@@ -85,9 +86,29 @@ def test_a_saved_preset_diagnoses_without_scikit_learn(path, tmp_path, preset):
         "r.html",
     ]
     assert "outer_race (conf" in subprocess.check_output(command, cwd=tmp_path, text=True)
-    for learn in (Monitor.fit, Monitor.partial_fit):
+    quick = Monitor.load(path, learning=False)
+    for learn in (quick.fit, quick.partial_fit, lambda *_: quick.save(path)):
         with pytest.raises(cmsdk.SettingError, match="learning=False"):
-            learn(Monitor.load(path, learning=False), signals, labels)
+            learn(signals, labels)
+    with pytest.raises(cmsdk.DataError, match="nan"):
+        quick.classifier.predict(np.full((1, quick.classifier.n_features_in_), np.nan))
+
+
+@pytest.mark.parametrize("predictor", ["nowhere.at_all:Predictor", type("Outdated", (), {})])
+def test_an_unfit_predictor_is_passed_over(trained, path, predictor):
+    class Mine(EFB):
+        state_version = 2
+
+    plugin = types.SimpleNamespace(
+        cmsdk_classifiers=cmsdk.hookimpl(lambda: {"mine": Mine}),
+        cmsdk_predictors=cmsdk.hookimpl(lambda: {"mine": predictor}),
+    )
+    cmsdk.register(plugin)
+    try:
+        trained(Mine()).save(path)
+        assert type(Monitor.load(path, learning=False).classifier) is Mine
+    finally:
+        cmsdk.unregister(plugin)
 
 
 @pytest.mark.parametrize("preset", ["physics", "efb", "fe-fbls", "robust"])

@@ -189,9 +189,9 @@ def test_many_diagnoses_come_worst_first_and_draw_when_opened(show, make_diagnos
     order = [text.split(",")[0] for text in page.locator("summary b").all_text_contents()]
     assert order == ["file3", "file4", "file1", "file0", "file2"]
     assert "Healthy: 2" in page.inner_text(".tally")
-    assert page.locator("cmsdk-chart > svg").count() == 0
-    page.locator("summary").first.click()
-    expect(page.locator("cmsdk-chart > svg")).to_have_count(5)
+    expect(page.locator("cmsdk-chart > svg")).to_have_count(5)  # The worst one is open.
+    page.locator("summary").last.click()
+    expect(page.locator("cmsdk-chart > svg")).to_have_count(10)
 
 
 def test_a_real_inner_race_fault_is_marked_at_its_frequency(show, data, pixel):

@@ -76,7 +76,7 @@ class OnlineClassifier(cmsdk.Classifier):
 
 
 def refuse_huge(X: np.ndarray) -> None:
-    if (largest := np.abs(X).max()) > LARGEST_VALUE:
+    if not (largest := np.abs(X).max()) <= LARGEST_VALUE:
         raise cmsdk.DataError(
             f"A feature has a value of size {largest:.3g}, and the limit is {LARGEST_VALUE:g}. "
             "Scale it down, or remove the row if the value marks missing data."
