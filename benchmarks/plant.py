@@ -7,12 +7,14 @@ A whole week is 336,000 captures, so those runs happen only when they are asked 
 """
 
 import functools
-import itertools
+import multiprocessing
+import statistics
 import tempfile
 import threading
 import time
 import types
 from collections.abc import Iterator
+from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
@@ -78,15 +80,24 @@ def _light() -> dict[str, object]:
     return {"extractors": ["kurtosis"], "classifier": Spiky()}
 
 
-def _diagnose_alone(scenario: Scenario, count: int) -> float:
+def _register() -> object:
+    plugin = types.SimpleNamespace(
+        cmsdk_sensors=cmsdk.hookimpl(lambda: {"replay": Replay}),
+        cmsdk_presets=cmsdk.hookimpl(lambda: {"light": _light}),
+    )
+    cmsdk.register(plugin)
+    return plugin
+
+
+def _diagnose_alone(scenario: Scenario) -> float:
     """Processor seconds a diagnosis, in a plain loop over some of the same captures."""
     monitor = cmsdk.Monitor.preset(scenario.preset)
-    sensors = (Replay(point, HOURS.captures, scenario.seconds) for point in range(POINTS))
-    chosen = list(itertools.islice(itertools.chain.from_iterable(sensors), count))
+    first, *others = Replay(1, 50, scenario.seconds)
+    monitor.diagnose(first)
     begun = time.process_time()
-    for capture in chosen:
+    for capture in others:
         monitor.diagnose(capture)
-    return (time.process_time() - begun) / len(chosen)
+    return (time.process_time() - begun) / len(others)
 
 
 def _write_plant(path: Path, scenario: Scenario) -> None:
@@ -100,32 +111,38 @@ def _write_plant(path: Path, scenario: Scenario) -> None:
     path.write_text(f'history = "plant.db"\n{scenario.settings}{points}{sink}')
 
 
-def _serve(folder: Path, scenario: Scenario) -> tuple[float, list[int]]:
-    """Processor seconds a diagnosis, and the resident memory at each second."""
+def _serve(folder: Path, scenario: Scenario) -> tuple[float, float, list[int]]:
+    """Processor seconds a diagnosis, served and alone, and the resident memory now and then."""
     _write_plant(folder / "plant.toml", scenario)
-    service, memory, done = Service(folder / "plant.toml"), [], threading.Event()
+    service, done = Service(folder / "plant.toml"), threading.Event()
+    alone, memory = [], []
+    # A shared host's speed drifts, so another process times the plain loop all through the run.
+    beside = ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), _register)
 
-    def watch_memory() -> None:
+    def watch() -> None:
         while not done.wait(1):
             memory.append(psutil.Process().memory_info().rss)
+            alone.append(beside.submit(_diagnose_alone, scenario).result())
 
-    threading.Thread(target=watch_memory, daemon=True).start()
-    begun = time.process_time()
-    stored = service.run()
-    spent = time.process_time() - begun
-    done.set()
+    with beside:
+        beside.submit(_diagnose_alone, scenario).result()
+        _diagnose_alone(scenario)
+        (watcher := threading.Thread(target=watch, daemon=True)).start()
+        begun = time.process_time()
+        stored = service.run()
+        spent = time.process_time() - begun
+        done.set()
+        watcher.join()
     with History(folder / "plant.db") as history:
         expected = (POINTS * scenario.captures, POINTS // FAULTY_EVERY)
         assert (stored, len(history.alarms())) == expected
-    return spent / stored, memory
+    # Harmonic, since more captures are served in the quick spells.
+    return spent / stored, statistics.harmonic_mean(alone), memory
 
 
 def _measure(bench: Bench, name: str, scenario: Scenario) -> None:
-    _diagnose_alone(scenario, 20)
-    before = _diagnose_alone(scenario, 500)
     with tempfile.TemporaryDirectory() as folder:
-        served, memory = _serve(Path(folder), scenario)
-    alone = (before + _diagnose_alone(scenario, 500)) / 2
+        served, alone, memory = _serve(Path(folder), scenario)
     detail = f"processor time a capture: {served * 1000:.2f} ms, alone {alone * 1000:.2f} ms"
     if scenario.preset == "physics":
         bench.figure(f"{name}: time", served / alone, "x the time", at_most=1.3, detail=detail)
@@ -138,11 +155,7 @@ def _measure(bench: Bench, name: str, scenario: Scenario) -> None:
 
 
 def run(bench: Bench) -> None:
-    plugin = types.SimpleNamespace(
-        cmsdk_sensors=cmsdk.hookimpl(lambda: {"replay": Replay}),
-        cmsdk_presets=cmsdk.hookimpl(lambda: {"light": _light}),
-    )
-    cmsdk.register(plugin)
+    plugin = _register()
     try:
         if bench.only in WEEKS:
             _measure(bench, f"Plant, 500 points, {bench.only}", WEEKS[bench.only])
