@@ -1,9 +1,10 @@
 """The plant service on 500 simulated points: its cost beside the diagnoses, and its memory.
 
-A whole week is 336,000 captures, so those runs happen only when they are asked for by name:
+A whole week is 336,000 captures, so the long runs happen only when they are asked for by name:
 
 - `--only "light week"`: short captures and a trivial rule, for the service's own memory and cost.
-- `--only "full week"`: the physics preset, which takes over half an hour and 6 GB of disk.
+- `--only "two days"`: the physics preset, for a quarter of an hour.
+- `--only "full week"`: the same, for over half an hour and 6 GB of disk.
 """
 
 import functools
@@ -27,7 +28,8 @@ from cmsdk.plant import History, Service
 from cmsdk_drivers import SimulatedRig
 
 POINTS = 500
-WEEK = 7 * 24 * 4
+DAY = 24 * 4
+WEEK = 7 * DAY
 START = datetime(2026, 3, 2, tzinfo=UTC)
 FAULTY_EVERY = 50
 
@@ -42,7 +44,11 @@ class Scenario:
 
 # A small baseline and store, so that a short run has its share of comparing and expiring.
 HOURS = Scenario(10, settings="keep_recent = 5\n[alarms]\nbaseline_captures = 2\n")
-WEEKS = {"light week": Scenario(WEEK, "light", 0.1), "full week": Scenario(WEEK)}
+LONG = {
+    "light week": Scenario(WEEK, "light", 0.1),
+    "two days": Scenario(2 * DAY),
+    "full week": Scenario(WEEK),
+}
 
 
 @functools.cache
@@ -157,8 +163,8 @@ def _measure(bench: Bench, name: str, scenario: Scenario) -> None:
 def run(bench: Bench) -> None:
     plugin = _register()
     try:
-        if bench.only in WEEKS:
-            _measure(bench, f"Plant, 500 points, {bench.only}", WEEKS[bench.only])
+        if bench.only in LONG:
+            _measure(bench, f"Plant, 500 points, {bench.only}", LONG[bench.only])
         elif bench.wants(name := "Plant, 500 points, 10 captures each"):
             _measure(bench, name, HOURS)
     finally:
