@@ -18,6 +18,8 @@ from cmsdk_plugins import BLS, CWRU, EFB, FBLS, SOFBIS
 from examples import efb_paper
 
 RULE_BASES = {"EFB": EFB(), "EFB, paper variant": EFB(variant="paper"), "SOFBIS": SOFBIS()}
+# Brute force is the faster at both sizes; scikit-learn would choose a k-d tree by itself.
+NEAREST = KNeighborsClassifier(weights="distance", p=1, algorithm="brute")
 
 
 def run(bench: Bench) -> None:
@@ -66,9 +68,7 @@ class _RiverTree:
 
 def _rule_bases(bench: Bench, rows: int) -> None:
     X, y = _classes(rows)
-    # Brute force is the faster at both sizes; scikit-learn would choose a k-d tree by itself.
-    nearest = KNeighborsClassifier(weights="distance", p=1, algorithm="brute")
-    rival = partial(_holdout, nearest, X, y)
+    rival = partial(_holdout, NEAREST, X, y)
     rival_accuracy = cache(rival)
     for name, model in RULE_BASES.items():
         ours = partial(_holdout, model, X, y)
@@ -88,14 +88,14 @@ def _other_sets(bench: Bench) -> None:
     if not bench.wants(name := "EFB's accuracy less k-NN's, ten other sets"):
         return
     shapes = itertools.product((4, 6, 8, 10, 12), ((0.3, 0.1), (2.0, 0.0)))
-    nearest, leads = KNeighborsClassifier(weights="distance", p=1, algorithm="brute"), []
+    leads = []
     for seed, (informative, (apart, flipped)) in enumerate(shapes, 100):
         settings = {"n_informative": informative, "class_sep": apart, "flip_y": flipped}
         X, y = make_classification(
             100_000, 12, n_redundant=0, n_classes=4, random_state=seed, **settings
         )
         X = minmax_scale(X)
-        leads.append(_holdout(EFB(), X, y) - _holdout(nearest, X, y))
+        leads.append(_holdout(EFB(), X, y) - _holdout(NEAREST, X, y))
     bench.figure(f"{name}: least", min(leads), " points", detail=f"most {max(leads):.1f}")
 
 

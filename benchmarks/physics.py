@@ -12,6 +12,7 @@ import numpy as np
 from scipy import signal as scipy_signal
 
 import cmsdk
+from benchmarks import feature_scripts as scripts
 from benchmarks.harness import DATA, Bench
 from benchmarks.machines import random_machine, with_inverter
 from cmsdk_plugins.physics import families, rules
@@ -169,8 +170,6 @@ def _textbook_script(bench: Bench) -> None:
     """What the quicker rival in `presets` gets right, at the threshold that suits it best."""
     if not bench.wants(name := "the one-band scipy script on the first table's recordings: right"):
         return
-    from benchmarks import feature_scripts as scripts
-
     found = []
     for case in _cases():
         signal, lines = case.signal, scripts.lines_of(case.signal.bearing, case.signal.rpm)
